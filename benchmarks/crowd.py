@@ -24,8 +24,8 @@ from benchmarks.engine import time_engine
 from benchmarks.voices import RATE, recorded_audio
 from streamid import Identify, Recognizer
 from streamid.audio.clips import Clip
-from streamid.decisions import gallery
 from streamid.engine.roster import Roster
+from streamid.scoring import gallery
 from streamid.store.store import Person
 from streamid.training.channels import sped_up
 from streamid.training.corpus import find_voices

@@ -2,7 +2,7 @@
 
 FOLDER holds meetings of people whom the models were not trained on, each beside its RTTM file.
 Each person must be from one recording session, or `drift` comes out far too high.
-This is for models whose evidence covers one block.
+This is for models whose statistics cover one block.
 """
 
 import argparse
@@ -14,12 +14,12 @@ import numpy as np
 
 from streamid import Recognizer
 from streamid.compute.arrays import Floats, unit_rows
-from streamid.decisions.task import Block, Steps, Task
 from streamid.evaluation.diarization import Span
 from streamid.evaluation.references import find_meetings
 from streamid.frontend.framing import BLOCK_SECONDS
-from streamid.meeting.likeness import Likeness
+from streamid.meeting.similarity import Similarity
 from streamid.meeting.tracker import PAIRS_APART
+from streamid.tasks.task import Block, Steps, Task
 
 _STRETCH_BLOCKS = 5  # about what a change is decided on
 _FEWEST_BLOCKS = 12  # to stand for a voice
@@ -28,14 +28,16 @@ _FEWEST_BLOCKS = 12  # to stand for a voice
 class Turns(Task):
     """The directions of the blocks that hold one person's speech and nothing else, by turn."""
 
-    def __init__(self, likeness: Likeness, reference: list[Span]) -> None:
-        self._likeness, self._reference = likeness, reference
-        self.directions: dict[Span, list[list[Floats]]] = defaultdict(list)
+    def __init__(self, similarity: Similarity, reference: list[Span]) -> None:
+        self._similarity, self._reference = similarity, reference
+        self.embeddings: dict[Span, list[list[Floats]]] = defaultdict(list)
 
     def hear(self, block: Block) -> Steps:
         turns = [t for t in self._reference if t.start < block.end and t.end > block.start - BLOCK_SECONDS]
         if len(turns) == 1 and block.speech.all():
-            self.directions[turns[0]].append(list(map(unit_rows, self._likeness.direction(block.evidence))))
+            self.embeddings[turns[0]].append(
+                list(map(unit_rows, self._similarity.embedding(block.statistics)))
+            )
         yield from ()
         return []
 
@@ -90,12 +92,12 @@ def main() -> None:
         tempfile.TemporaryDirectory() as folder,
         Recognizer(Path(folder, "store.db"), options.config) as recognizer,
     ):
-        likeness = Likeness(recognizer.pipeline.ensemble)
+        similarity = Similarity(recognizer.pipeline.ensemble)
         for path, meeting in find_meetings(options.folder, None, print).items():
             if meeting:
-                list(recognizer.play(path, task := Turns(likeness, meeting.turns)))
-                meetings.append(task.directions)
-    for part, kind in enumerate(likeness.kinds):
+                list(recognizer.play(path, task := Turns(similarity, meeting.turns)))
+                meetings.append(task.embeddings)
+    for part, kind in enumerate(similarity.kinds):
         own = [{turn: np.array([b[part] for b in blocks]) for turn, blocks in m.items()} for m in meetings]
         print(f"{kind}: {measure(own)}")
 

@@ -14,16 +14,16 @@ import numpy as np
 
 from streamid import Identify, load_config
 from streamid.config.places import shipped_folder
-from streamid.decisions.gallery import Gallery
-from streamid.decisions.identify import IdentifyWhole
-from streamid.decisions.task import Task
-from streamid.decisions.verify import VerifyEach
 from streamid.evaluation.corpus import Corpus, Utterance, read_speakers
 from streamid.evaluation.reading import Reader
 from streamid.evaluation.recognition import recognition_figures
-from streamid.evaluation.scoring import Scores
+from streamid.evaluation.scoring import TrialScores
 from streamid.evaluation.system import Stopwatch, System
 from streamid.evaluation.trials import everyone_against_everything
+from streamid.scoring.gallery import Gallery
+from streamid.tasks.identify import IdentifyWhole
+from streamid.tasks.task import Task
+from streamid.tasks.verify import VerifyEach
 
 CONDITIONS = {
     "same": ("wide", "same"),
@@ -66,7 +66,7 @@ class Bench:
         heard = {}
 
         def hear(utterance, samples, rate):
-            heard[str(utterance.path)] = system.enrollment_evidence(samples, rate)
+            heard[str(utterance.path)] = system.enrollment_statistics(samples, rate)
 
         start = time.process_time()
         _READER.each(self._enrolled.utterances.values(), "", hear)
@@ -79,7 +79,7 @@ class Bench:
         trials = everyone_against_everything(self._enrolled, tests)
         tasks = self._play(chain.from_iterable(trials.tests.values()), lambda: IdentifyWhole(top=0))
         llrs = np.array([[t.result.scores.get(name, 0) for t in tasks] for name in trials.enrollments])
-        figures = recognition_figures(trials, Scores(llrs.astype(np.float32).ravel(), {}, 0, None), 0.01)
+        figures = recognition_figures(trials, TrialScores(llrs.astype(np.float32).ravel(), {}, 0, None), 0.01)
         interval = f" ({ends[0]:.1%}-{ends[1]:.1%})" if (ends := figures["eer_interval"]) else ""
         return f"{figures['eer']:.1%}{interval} / {figures['top1']:.1%}".replace("%", "")
 

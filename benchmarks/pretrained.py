@@ -44,7 +44,7 @@ def peer_embedding(extractor, samples):
 
 def peer_speed(extractor, streams):
     """Its cost once the window is full, which is what a long stream pays."""
-    looks, began = 0, time.process_time()
+    scored_each, began = 0, time.process_time()
     for audio in streams:
         window, heard = np.empty(0, np.float32), 0
         for start in range(0, len(audio), CHUNK_BYTES):
@@ -52,8 +52,8 @@ def peer_speed(extractor, streams):
             window, heard = np.concatenate([window, chunk])[-WINDOW:], heard + len(chunk)
             if heard >= WINDOW and heard % HOP == 0:
                 peer_embedding(extractor, window)
-                looks += 1
-    return looks * HOP / RATE / (time.process_time() - began)
+                scored_each += 1
+    return scored_each * HOP / RATE / (time.process_time() - began)
 
 
 def lowest_cosine(embedder, extractor, streams, seconds):

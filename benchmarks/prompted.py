@@ -18,10 +18,10 @@ import soxr
 from streamid import AudioFormat, Recognizer
 from streamid.audio import files
 from streamid.audio.clips import Clip
-from streamid.decisions.task import Together
 from streamid.evaluation.metrics import equal_error_rate
 from streamid.prompted import Prompter
 from streamid.prompted.takes import Take
+from streamid.tasks.task import Together
 from streamid.training.channels import Channels
 from streamid.training.hearing import through_telephone
 

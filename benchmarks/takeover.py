@@ -15,7 +15,7 @@ import numpy as np
 
 from streamid import AudioFormat, Recognizer
 from streamid.audio import files
-from streamid.decisions.call import Call
+from streamid.tasks.call import Call
 
 RATE = 8000
 

@@ -3,12 +3,7 @@
 from streamid.audio.formats import AudioFormat
 from streamid.client import RemoteStream, ServerError, connect
 from streamid.config import Config, load_config
-from streamid.decisions.enroll import Enroll
-from streamid.decisions.events import Enrollment, Event, Identity, Progress, Verification
-from streamid.decisions.identify import Identify
-from streamid.decisions.verify import Verify
 from streamid.engine.engine import Engine, LiveStream
-from streamid.engine.recognizer import Recognizer
 from streamid.engine.stream import Stream
 from streamid.errors import (
     AudioError,
@@ -22,7 +17,12 @@ from streamid.errors import (
 )
 from streamid.meeting.events import Refusal, Relabel, TalkTime, Turn
 from streamid.meeting.label import Label
+from streamid.service.recognizer import Recognizer
 from streamid.store.store import Speaker, Store
+from streamid.tasks.enroll import Enroll
+from streamid.tasks.events import Enrollment, Event, Identity, Progress, Verification
+from streamid.tasks.identify import Identify
+from streamid.tasks.verify import Verify
 
 __all__ = [
     "AudioError", "AudioFormat", "CapacityError", "Config", "ConfigError", "Engine", "Enroll",

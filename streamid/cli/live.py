@@ -10,10 +10,10 @@ from rich.live import Live
 from streamid.audio.sources import Feed
 from streamid.cli.output import say, say_json
 from streamid.cli.view import View
-from streamid.decisions.events import Event, Identity, Verification
-from streamid.decisions.task import Task
-from streamid.engine.recognizer import Recognizer
 from streamid.engine.stream import Stream
+from streamid.service.recognizer import Recognizer
+from streamid.tasks.events import Event, Identity, Verification
+from streamid.tasks.task import Task
 
 _REFRESH_SECONDS = 1.0
 

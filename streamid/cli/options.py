@@ -8,7 +8,7 @@ from streamid.cli.output import progress
 
 if TYPE_CHECKING:
     from streamid.config import Config
-    from streamid.engine.recognizer import Recognizer
+    from streamid.service.recognizer import Recognizer
 
 StoreOption = Annotated[
     str | None,
@@ -38,6 +38,6 @@ def settings(config: str, model: str | None) -> "Config":
 
 
 def open_recognizer(store: str | None, config: str, model: str | None) -> "Recognizer":
-    from streamid.engine.recognizer import Recognizer
+    from streamid.service.recognizer import Recognizer
 
     return Recognizer(store, settings(config, model), track=progress)

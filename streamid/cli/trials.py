@@ -7,8 +7,8 @@ from pathlib import Path
 
 from streamid.cli.batch import Batch
 from streamid.config.section import read_text
-from streamid.decisions.gallery import Gallery
 from streamid.errors import NotEnrolledError, UsageError
+from streamid.scoring.gallery import Gallery
 
 _QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
 

@@ -7,9 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from streamid.audio.sources import Feed
-from streamid.decisions.events import Event, Identity, Verification
 from streamid.meeting.formats import clock
 from streamid.names import printable
+from streamid.tasks.events import Event, Identity, Verification
 
 _BAR = 32
 _QUIETEST_DB = -70.0

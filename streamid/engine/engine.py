@@ -10,14 +10,14 @@ from typing import Any, Self, TypeVar
 
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
-from streamid.decisions.enroll import Enroll
-from streamid.decisions.events import Enrollment, Event
-from streamid.decisions.task import Task
 from streamid.engine.follower import StoreFollower
 from streamid.engine.pipeline import Job
-from streamid.engine.recognizer import Recognizer
 from streamid.engine.stream import BATCH_BLOCKS, Chunk, Intake
 from streamid.errors import CapacityError, UsageError
+from streamid.service.recognizer import Recognizer
+from streamid.tasks.enroll import Enroll
+from streamid.tasks.events import Enrollment, Event
+from streamid.tasks.task import Task
 
 _log = logging.getLogger(__name__)
 

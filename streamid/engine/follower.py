@@ -6,8 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from streamid.engine.recognizer import Recognizer
 from streamid.errors import StreamIdError
+from streamid.service.recognizer import Recognizer
 
 _log = logging.getLogger(__name__)
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from streamid.compute.arrays import load_arrays
 from streamid.config.recognition import RecognitionSettings
-from streamid.decisions.calibration import Calibration
-from streamid.decisions.ensemble import Ensemble
 from streamid.engine.pipeline import Pipeline
 from streamid.frontend.analysis import FrontEnd
 from streamid.frontend.speech import SpeechDetector
 from streamid.models import load_model
+from streamid.scoring.calibration import Calibration
+from streamid.scoring.fusion import Ensemble
+from streamid.scoring.normalization import normalized
 
 
 def load_front_end(settings: RecognitionSettings) -> FrontEnd:
@@ -17,9 +18,10 @@ def load_front_end(settings: RecognitionSettings) -> FrontEnd:
 
 
 def load_pipeline(settings: RecognitionSettings) -> Pipeline:
-    return Pipeline(
-        load_front_end(settings), Ensemble([load_model(name, settings) for name in settings.models])
-    )
+    models = [load_model(name, settings) for name in settings.models]
+    if settings.normalization:
+        models = [normalized(model, settings) for model in models]
+    return Pipeline(load_front_end(settings), Ensemble(models))
 
 
 def own_calibration_path(settings: RecognitionSettings, ensemble: Ensemble) -> Path:

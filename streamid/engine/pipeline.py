@@ -8,15 +8,15 @@ import numpy as np
 
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
-from streamid.decisions.ensemble import Ensemble
-from streamid.decisions.events import Event
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.gallery import Gallery, Look
-from streamid.decisions.task import Block, Task
 from streamid.frontend.analysis import Blocks, FrontEnd
 from streamid.frontend.bands import Band
 from streamid.frontend.framing import BLOCK_FRAMES, Framer
 from streamid.frontend.spectra import FRAME_RATE
+from streamid.scoring.fusion import Ensemble
+from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.events import Event
+from streamid.tasks.task import Block, Task
 
 
 class Track:
@@ -68,7 +68,7 @@ class Pipeline:
         answers: list[Any] = [None] * len(running)
         while running:
             waiting, spans = [], []
-            questions: list[Evidence] = []
+            questions: list[Statistics] = []
             for (job, steps), answer in zip(running, answers, strict=True):
                 try:
                     asked = steps.send(answer)
@@ -80,8 +80,8 @@ class Pipeline:
                 waiting.append((job, steps))
                 spans.append(slice(len(questions), len(questions) + len(asked)))
                 questions += asked
-            looks = gallery.look(questions) if gallery and questions else []
-            running, answers = waiting, [looks[span] for span in spans]
+            scored_each = gallery.score(questions) if gallery and questions else []
+            running, answers = waiting, [scored_each[span] for span in spans]
 
     def _analyse(self, jobs: Sequence[Job], *, needs_narrow: bool) -> list[list[Block]]:
         rows: list[Floats] = []
@@ -107,7 +107,7 @@ class Pipeline:
         blocks, wide = self.front_end(rows, rates, np.array(owners), [t.front_end_state for t in tracks])
         for row, padding in paddings.items():
             blocks.speech[row, BLOCK_FRAMES - padding * FRAME_RATE // rates[row] :] = False
-        evidence = self._observe(blocks, wide.tolist(), tracks, needs_narrow)
+        statistics = self._observe(blocks, wide.tolist(), tracks, needs_narrow)
 
         for row, (owner, speech) in enumerate(zip(owners, blocks.speech, strict=True)):
             track, samples = tracks[owner], rows[row][tracks[owner].framer.overlap :]
@@ -116,12 +116,12 @@ class Pipeline:
             end = track.blocks_heard * BLOCK_FRAMES / FRAME_RATE
             if row in paddings:
                 end, samples = track.seconds, samples[: -paddings[row]]
-            track.speaking = evidence[row].seconds > 0
-            heard[owner].append(Block(start, end, speech, evidence[row], samples, rates[row]))
+            track.speaking = statistics[row].seconds > 0
+            heard[owner].append(Block(start, end, speech, statistics[row], samples, rates[row]))
         return heard
 
     def _flush(self, track: Track) -> list[Block]:
-        held = Evidence()
+        held = Statistics()
         for band, state in track.model_states.items():
             if (vector := self.ensemble.flush(state, band)) is not None:
                 held.vectors[band], held.band_seconds[band] = vector, 0.0
@@ -132,15 +132,15 @@ class Pipeline:
 
     def _observe(
         self, blocks: Blocks, wide: list[bool], tracks: list[Track], needs_narrow: bool
-    ) -> list[Evidence]:
+    ) -> list[Statistics]:
         """Run the models on the blocks with speech, in the bands that their tasks will compare."""
-        evidence = [Evidence() for _ in wide]
+        statistics = [Statistics() for _ in wide]
         chosen: dict[Band, list[int]] = {Band.WIDE: [], Band.NARROW: []}
         for row, (owner, frames) in enumerate(
             zip(blocks.owners.tolist(), blocks.speech.sum(1).tolist(), strict=True)
         ):
             if frames:
-                evidence[row].seconds = frames / FRAME_RATE
+                statistics[row].seconds = frames / FRAME_RATE
                 wanted = tracks[owner].task.bands
                 if wide[row] and (wanted is None or Band.WIDE in wanted):
                     chosen[Band.WIDE].append(row)
@@ -155,12 +155,12 @@ class Pipeline:
                     tracks[owner].model_states[band] = self.ensemble.new_state(band, tracks[owner].task.pace)
             vectors = self.ensemble.observe(some, band, [tracks[o].model_states[band] for o in owners])
             for row, vector in zip(rows, vectors, strict=True):
-                evidence[row].vectors[band] = vector
-                evidence[row].band_seconds[band] = evidence[row].seconds
-        return evidence
+                statistics[row].vectors[band] = vector
+                statistics[row].band_seconds[band] = statistics[row].seconds
+        return statistics
 
 
-def _perform(job: Job, blocks: list[Block]) -> Generator[list[Evidence], list[Look], None]:
+def _perform(job: Job, blocks: list[Block]) -> Generator[list[Statistics], list[Scores], None]:
     task = job.track.task
     for block in blocks:
         if not task.done:

@@ -11,15 +11,15 @@ import numpy as np
 from streamid import __version__
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.task import Listen
-from streamid.decisions.voiceprint import Voiceprint, voiceprints
 from streamid.engine.pipeline import Pipeline
 from streamid.engine.stream import Stream
 from streamid.errors import AudioError, StoreError
 from streamid.frontend.bands import Band
 from streamid.progress import Tracker, untracked
+from streamid.scoring.statistics import Statistics
+from streamid.scoring.voiceprint import Voiceprint, voiceprints
 from streamid.store.store import Derived, Entry, Recording, Store
+from streamid.tasks.task import Listen
 
 _log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Roster:
     def __init__(self, pipeline: Pipeline, store: Store) -> None:
         self._pipeline, self._store = pipeline, store
         self._ensemble = pipeline.ensemble
-        self._keys = [model.evidence_key for model in self._ensemble.models]
+        self._keys = [model.statistics_key for model in self._ensemble.models]
         self._models = " ".join([*self._keys, self._ensemble.calibration_name])
         self._prints: dict[tuple[int, ...], Voiceprint] = {}
 
@@ -57,28 +57,28 @@ class Roster:
         with suppress(StoreError):
             self._voiceprints(self._store.entries(name), untracked)
 
-    def voices(self, people: Sequence[Sequence[Entry]], track: Tracker) -> list[Evidence]:
-        """Each person's summed evidence. What these models lack is rebuilt from kept speech."""
+    def voices(self, people: Sequence[Sequence[Entry]], track: Tracker) -> list[Statistics]:
+        """Each person's summed statistics. What these models lack is rebuilt from kept speech."""
         stored = self._store.derived([entry.id for own in people for entry in own], self._keys)
         found = {recording: self._joined(derived) for recording, derived in stored.items()}
-        if lacking := [recording for recording, evidence in found.items() if not evidence.seconds]:
+        if lacking := [recording for recording, statistics in found.items() if not statistics.seconds]:
             for recording in track(lacking, "Building profiles", len(lacking)):
                 found[recording] = self._rebuild(recording)
-        return [Evidence.total(found[entry.id] for entry in own) for own in people]
+        return [Statistics.total(found[entry.id] for entry in own) for own in people]
 
-    def listen(self, clip: Clip, task: Listen | None = None) -> Evidence:
+    def listen(self, clip: Clip, task: Listen | None = None) -> Statistics:
         Stream(self._pipeline, task := task or Listen(), AudioFormat(clip.rate)).play([clip.samples])
-        return task.evidence
+        return task.statistics
 
-    def recording(self, clip: Clip, voice: Evidence, *, keep_audio: bool) -> Recording:
+    def recording(self, clip: Clip, voice: Statistics, *, keep_audio: bool) -> Recording:
         flac = clip.to_flac() if keep_audio else None
         return Recording(clip.digest, voice.seconds, voice.band.value, flac, self.split(voice))
 
-    def split(self, evidence: Evidence) -> tuple[Derived, ...]:
+    def split(self, statistics: Statistics) -> tuple[Derived, ...]:
         """By model, so that another combination of them can use it."""
         return tuple(
-            Derived(key, band.value, evidence.band_seconds[band], vector[span].astype("<f4").tobytes())
-            for band, vector in evidence.vectors.items()
+            Derived(key, band.value, statistics.band_seconds[band], vector[span].astype("<f4").tobytes())
+            for band, vector in statistics.vectors.items()
             for key, span in zip(self._keys, self._ensemble.spans[band], strict=True)
         )
 
@@ -94,36 +94,36 @@ class Roster:
                 self._store.save_profiles(worth_saving, self._models)
         return prints | made
 
-    def _joined(self, derived: Sequence[Derived]) -> Evidence:
+    def _joined(self, derived: Sequence[Derived]) -> Statistics:
         """Empty unless every model's part is there and sound."""
-        evidence = Evidence()
+        statistics = Statistics()
         for band in Band:
             parts = {part.model: part for part in derived if part.band == band}
             if not parts:
                 continue
             vectors = [parts[key].vector if key in parts else b"" for key in self._keys]
             if [len(v) for v in vectors] != [4 * (s.stop - s.start) for s in self._ensemble.spans[band]]:
-                return Evidence()
-            evidence.vectors[band] = np.frombuffer(b"".join(vectors), "<f4").copy()
-            if not np.isfinite(evidence.vectors[band]).all():
-                return Evidence()
-            evidence.band_seconds[band] = parts[self._keys[0]].seconds
-        evidence.seconds = max(evidence.band_seconds.values(), default=0.0)
-        return evidence
+                return Statistics()
+            statistics.vectors[band] = np.frombuffer(b"".join(vectors), "<f4").copy()
+            if not np.isfinite(statistics.vectors[band]).all():
+                return Statistics()
+            statistics.band_seconds[band] = parts[self._keys[0]].seconds
+        statistics.seconds = max(statistics.band_seconds.values(), default=0.0)
+        return statistics
 
-    def _rebuild(self, recording: int) -> Evidence:
+    def _rebuild(self, recording: int) -> Statistics:
         if (flac := self._store.flac(recording)) is None:
-            return Evidence()
+            return Statistics()
         try:
-            evidence = self.listen(Clip.from_flac(flac))
+            statistics = self.listen(Clip.from_flac(flac))
         except AudioError as error:
             _log.warning("recording %d in the store is left out: %s", recording, error)
-            return Evidence()
+            return Statistics()
         try:
-            self._store.cache(recording, self.split(evidence))
+            self._store.cache(recording, self.split(statistics))
         except StoreError as error:  # a read-only store still serves
             _log.info("a rebuilt profile was not saved: %s", error)
-        return evidence
+        return statistics
 
 
 def _encoded(voiceprint: Voiceprint) -> bytes:

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 from streamid.audio.formats import AudioFormat
-from streamid.decisions.events import Event
-from streamid.decisions.gallery import Gallery
-from streamid.decisions.task import Task
 from streamid.engine.pipeline import Job, Pipeline, Track
 from streamid.errors import AudioError, UsageError
 from streamid.frontend.framing import BLOCK_SECONDS
+from streamid.scoring.gallery import Gallery
+from streamid.tasks.events import Event
+from streamid.tasks.task import Task
 
 Chunk: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
 """Bytes in the stream's format, of any length, or an array of its sample type."""

@@ -4,8 +4,6 @@ from itertools import chain
 from pathlib import Path
 
 from streamid.compute.arrays import Floats
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.gallery import Gallery
 from streamid.errors import UsageError
 from streamid.evaluation.corpus import Utterance
 from streamid.evaluation.diarization import Errors, Span, diarization_errors
@@ -17,6 +15,8 @@ from streamid.evaluation.trials import Speech
 from streamid.meeting.formats import rttm_field
 from streamid.meeting.label import Label
 from streamid.meeting.talk import whole_turns
+from streamid.scoring.gallery import Gallery
+from streamid.scoring.statistics import Statistics
 
 
 def meeting_figures(
@@ -50,10 +50,10 @@ def meeting_figures(
 
 
 def _gallery(system: System, people: Speech, reader: Reader) -> Gallery:
-    heard: dict[Utterance, Evidence] = {}
+    heard: dict[Utterance, Statistics] = {}
 
     def enroll(utterance: Utterance, samples: Floats, rate: int) -> None:
-        heard[utterance] = system.enrollment_evidence(samples, rate)
+        heard[utterance] = system.enrollment_statistics(samples, rate)
 
     reader.each(chain.from_iterable(people.values()), f"Enrolling ({system.name})", enroll)
     voices = {name: system.enrolled(heard[u] for u in own if u in heard) for name, own in people.items()}

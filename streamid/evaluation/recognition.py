@@ -9,7 +9,7 @@ from streamid.compute.arrays import Floats, Ints
 from streamid.errors import UsageError
 from streamid.evaluation.bootstrap import equal_error_interval
 from streamid.evaluation.metrics import Tradeoff, cllr
-from streamid.evaluation.scoring import Scores
+from streamid.evaluation.scoring import TrialScores
 from streamid.evaluation.trials import Trials
 
 Figures = dict[str, Any]
@@ -59,7 +59,7 @@ def tradeoff(trials: Trials, llrs: Floats) -> Tradeoff | None:
     return Tradeoff.of(genuine, impostor) if len(genuine) and len(impostor) else None
 
 
-def recognition_figures(trials: Trials, scores: Scores, target_prior: float) -> Figures:
+def recognition_figures(trials: Trials, scores: TrialScores, target_prior: float) -> Figures:
     require_both_kinds(trials, scores.llrs)
     scored = ~np.isnan(scores.llrs)
     llrs, target, speakers = scores.llrs[scored], trials.target[scored], trials.speakers[:, scored]
@@ -87,7 +87,7 @@ def _by_population(ranked: Ranks) -> list[Figures]:
     return [{"people": size, "top1": ranked.top1(size)} for size in sizes.tolist()]
 
 
-def _by_seconds(trials: Trials, scores: Scores) -> list[Figures]:
+def _by_seconds(trials: Trials, scores: TrialScores) -> list[Figures]:
     points = []
     for seconds, llrs in scores.shortened.items():
         if errors := tradeoff(trials, llrs):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from streamid.evaluation.recognition import Figures
-from streamid.evaluation.scoring import Scores
+from streamid.evaluation.scoring import TrialScores
 from streamid.evaluation.trials import Trials
 from streamid.names import printable
 
@@ -63,7 +63,7 @@ def _table(systems: Sequence[Figures], columns: dict[str, tuple[str, str]]) -> I
     yield ""
 
 
-def score_lines(system: str, trials: Trials, scores: Scores) -> Iterator[str]:
+def score_lines(system: str, trials: Trials, scores: TrialScores) -> Iterator[str]:
     enrollments, tests = list(trials.enrollments), list(trials.tests)
     for i, j, target, llr in zip(*trials.pairs, trials.target.tolist(), scores.llrs.tolist(), strict=True):
         record = {"system": system, "enrollment": enrollments[i], "test": tests[j], "target": target}

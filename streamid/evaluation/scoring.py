@@ -7,13 +7,13 @@ from itertools import chain
 import numpy as np
 
 from streamid.compute.arrays import Floats, Ints
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.task import Block, Listen, Steps
 from streamid.evaluation.corpus import Utterance
 from streamid.evaluation.reading import Reader
 from streamid.evaluation.system import Stopwatch, System
 from streamid.evaluation.trials import Trials
 from streamid.frontend.bands import Band
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.task import Block, Listen, Steps
 
 SHORT_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
 _MOST_SHORTENED_TESTS = 500
@@ -21,7 +21,7 @@ _VOICES_A_BATCH = 256
 
 
 @dataclass(frozen=True)
-class Scores:
+class TrialScores:
     llrs: Floats
     """For each trial; NaN where a side could not be read, and 0 where one has no speech."""
     shortened: dict[float, Floats]
@@ -42,13 +42,13 @@ class _Timed(Listen):
     def hear(self, block: Block) -> Steps:
         yield from super().hear(block)
         for seconds in SHORT_SECONDS:
-            if self.evidence.seconds >= seconds:
+            if self.statistics.seconds >= seconds:
                 self.reached.setdefault(seconds, block.end)
         return []
 
 
 class _Hearing:
-    """One system's evidence of the utterances of some trials."""
+    """One system's statistics of the utterances of some trials."""
 
     def __init__(self, system: System, trials: Trials, *, shorten: bool) -> None:
         self._system = system
@@ -59,30 +59,30 @@ class _Hearing:
             single[i] for i in np.random.default_rng(0).permutation(len(single))[:_MOST_SHORTENED_TESTS]
         }
         self.test_bands: tuple[Band, ...] | None = tuple(Band)
-        self.whole: dict[Utterance, Evidence] = {}
-        self.beginnings: dict[float, dict[Utterance, Evidence]] = {seconds: {} for seconds in SHORT_SECONDS}
+        self.whole: dict[Utterance, Statistics] = {}
+        self.beginnings: dict[float, dict[Utterance, Statistics]] = {seconds: {} for seconds in SHORT_SECONDS}
         self.stopwatch = Stopwatch()
 
     def __call__(self, utterance: Utterance, samples: Floats, rate: int) -> None:
         with self.stopwatch.running(len(samples) / rate):
             if utterance not in self.tested:
-                self.whole[utterance] = self._system.enrollment_evidence(samples, rate)
+                self.whole[utterance] = self._system.enrollment_statistics(samples, rate)
                 return
             task = self._listen(samples, rate)
-            self.whole[utterance] = task.evidence
+            self.whole[utterance] = task.statistics
         if utterance in self.sample:
-            # Played again, since a model may hold its evidence back until the stream ends.
+            # Played again, since a model may hold its statistics back until the stream ends.
             for seconds, time in task.reached.items():
                 self.beginnings[seconds][utterance] = self._listen(
                     samples[: round(time * rate)], rate
-                ).evidence
+                ).statistics
 
     def _listen(self, samples: Floats, rate: int) -> _Timed:
         self._system.play(task := _Timed(self.test_bands), samples, rate)
         return task
 
 
-def score(system: System, trials: Trials, reader: Reader, *, shorten: bool = False) -> Scores:
+def score(system: System, trials: Trials, reader: Reader, *, shorten: bool = False) -> TrialScores:
     hearing = _Hearing(system, trials, shorten=shorten)
     first = {utterance.path for utterance in hearing.enrolling}
     everything = hearing.enrolling | hearing.tested
@@ -92,7 +92,7 @@ def score(system: System, trials: Trials, reader: Reader, *, shorten: bool = Fal
         hearing.test_bands = None  # as in a live stream, the telephone band only if someone needs it
     reader.each((u for u in everything if u.path not in first), f"Testing ({system.name})", hearing)
 
-    def tests_from(heard: dict[Utterance, Evidence]) -> list[Evidence | None]:
+    def tests_from(heard: dict[Utterance, Statistics]) -> list[Statistics | None]:
         return _voices(system, list(trials.tests.values()), heard)
 
     tests = tests_from(hearing.whole)
@@ -106,19 +106,19 @@ def score(system: System, trials: Trials, reader: Reader, *, shorten: bool = Fal
         if len(cut) > len(sample) / 2
     }
     silent = sum(not voice.seconds for voice in chain(enrollments, tests) if voice)
-    return Scores(llrs, shortened, silent, hearing.stopwatch.speed)
+    return TrialScores(llrs, shortened, silent, hearing.stopwatch.speed)
 
 
 def _voices(
-    system: System, groups: Sequence[Sequence[Utterance]], heard: dict[Utterance, Evidence]
-) -> list[Evidence | None]:
+    system: System, groups: Sequence[Sequence[Utterance]], heard: dict[Utterance, Statistics]
+) -> list[Statistics | None]:
     """None where nothing could be read. A lone utterance is not copied: lists have thousands."""
     parts = ([heard[utterance] for utterance in group if utterance in heard] for group in groups)
     return [system.enrolled(own) if len(own) > 1 else next(iter(own), None) for own in parts]
 
 
 def _compare(
-    system: System, enrollments: list[Evidence | None], tests: list[Evidence | None], pairs: Ints
+    system: System, enrollments: list[Statistics | None], tests: list[Statistics | None], pairs: Ints
 ) -> Floats:
     """A small gallery at a time, against only the tests that it has trials with."""
     llrs = np.full(pairs.shape[1], np.nan, np.float32)
@@ -126,11 +126,11 @@ def _compare(
     usable &= np.array([voice is not None for voice in tests])[pairs[1]]
     for batch in _batches(np.flatnonzero(usable), pairs[0]):
         people = np.unique(pairs[0, batch])
-        gallery = system.nobody.of_voices({str(i): enrollments[i] or Evidence() for i in people})
+        gallery = system.nobody.of_voices({str(i): enrollments[i] or Statistics() for i in people})
         for some in _batches(batch, pairs[1]):
             tested, rows = np.unique(pairs[1, some], return_inverse=True)
-            looks = gallery.look([tests[i] or Evidence() for i in tested])
-            table = np.stack([look.among(None, len(people)) for look in looks])
+            scored_each = gallery.score([tests[i] or Statistics() for i in tested])
+            table = np.stack([scores.among(None, len(people)) for scores in scored_each])
             llrs[some] = table[rows, people.searchsorted(pairs[0, some])]
     return llrs
 

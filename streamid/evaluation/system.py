@@ -9,15 +9,15 @@ import numpy as np
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.config import Config
-from streamid.decisions.enroll import Record
-from streamid.decisions.events import Event
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.gallery import Gallery
-from streamid.decisions.task import Listen, Task
 from streamid.engine.loading import load_calibration, load_pipeline
 from streamid.engine.stream import Stream
 from streamid.engine.warmup import warm_up
 from streamid.errors import ConfigError
+from streamid.scoring.gallery import Gallery
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.enroll import Record
+from streamid.tasks.events import Event
+from streamid.tasks.task import Listen, Task
 
 
 class Stopwatch:
@@ -55,17 +55,17 @@ class System:
         stream = Stream(self._pipeline, task, AudioFormat(rate, "f32le"), lambda: gallery)
         return stream.play(np.split(samples, range(1 << 16, len(samples), 1 << 16)))
 
-    def enrollment_evidence(self, samples: Floats, rate: int) -> Evidence:
+    def enrollment_statistics(self, samples: Floats, rate: int) -> Statistics:
         """From the speech that `streamid enroll` would keep."""
         self.play(record := Record(), samples, rate)
         listen = Listen()
         for clip in record.clips():
             Stream(self._pipeline, listen, AudioFormat(clip.rate)).play([clip.samples])
-        return listen.evidence
+        return listen.statistics
 
-    def enrolled(self, parts: Iterable[Evidence]) -> Evidence:
+    def enrolled(self, parts: Iterable[Statistics]) -> Statistics:
         """One person's recordings, up to the most speech that enrolment keeps."""
-        voice = Evidence()
+        voice = Statistics()
         for part in parts:
             if voice.seconds < self._config.enrollment.max_speech_seconds:
                 voice.add(part)

@@ -1,6 +1,6 @@
 """Finds the likeliest change of speaker in the last few seconds.
 
-Each moment is tried as the start of a turn by each other voice, and by a new one. The speech
+Each segment is tried as the start of a turn by each other voice, and by a new one. The speech
 since then is scored against them, and against the current voice with its speech up to then.
 Penalties are log prior odds.
 """
@@ -12,9 +12,9 @@ import numpy as np
 
 from streamid.compute.arrays import Doubles, Ints
 from streamid.compute.jit import kernel
-from streamid.meeting.directions import product_of_sums
-from streamid.meeting.likeness import llr
-from streamid.meeting.voices import Change, Moment, Voice
+from streamid.meeting.embeddings import product_of_sums
+from streamid.meeting.similarity import llr
+from streamid.meeting.voices import Change, Segment, Voice
 
 MOST_VOICES = 100
 
@@ -30,48 +30,50 @@ _SELDOM_HEARD = 0.6  # for each e-fold under:
 _ESTABLISHED_SECONDS = 10.0
 _SHORTEST_NEW_SECONDS = 0.7
 _SHORTEST_TURN_BLOCKS = 2
-_MIXED_BLOCKS = 1  # of the turn before, which evidence may cover and still count
+_MIXED_BLOCKS = 1  # of the turn before, which statistics may cover and still count
 
 _NUMBER, _REACH, _SECONDS, _SPAN, _PAUSE, _MIXED = range(6)
 
 
 def likeliest_change(
-    window: Sequence[Moment], turn_start: int, voices: Sequence[Voice], products: Doubles, scales: Doubles
+    window: Sequence[Segment], turn_start: int, voices: Sequence[Voice], products: Doubles, scales: Doubles
 ) -> Change | None:
     """The current voice comes first. None if it goes on."""
-    facts = np.array([(m.number, m.reach, m.evidence.seconds, m.span, m.pause, m.mixed) for m in window])
-    moment_slots = np.array([moment.slot for moment in window])
+    facts = np.array([(m.number, m.reach, m.statistics.seconds, m.span, m.pause, m.mixed) for m in window])
+    segment_slots = np.array([segment.slot for segment in window])
     voice_slots, seconds = np.array([v.slot for v in voices]), np.array([v.seconds for v in voices])
-    gain, cut, first, who = _best_cut(facts, moment_slots, turn_start, voice_slots, seconds, products, scales)
+    gain, cut, first, who = _best_cut(
+        facts, segment_slots, turn_start, voice_slots, seconds, products, scales
+    )
     return Change(window[cut], voices[who] if who else None, window[first].number) if gain > 0 else None
 
 
 @kernel
 def _best_cut(
-    facts: Doubles, moment_slots: Ints, turn_start: int, voice_slots: Ints, voice_seconds: Doubles,
+    facts: Doubles, segment_slots: Ints, turn_start: int, voice_slots: Ints, voice_seconds: Doubles,
     products: Doubles, scales: Doubles,
 ) -> tuple[float, int, int, int]:  # fmt: skip
-    """Its log odds, the moment, the first that is clear of the turn before, and the voice: 0 if new."""
+    """Its log odds, the segment, the first that is clear of the turn before, and the voice: 0 if new."""
     best = (0.0, 0, 0, 0)
     before = np.empty(len(facts) + 1, np.int64)
     before[0], parts, before_seconds = voice_slots[0], 1, voice_seconds[0]
     since, first = facts[:, _SECONDS].sum(), 0
-    for cut, moment in enumerate(facts):
-        while first < len(facts) and (first < cut or facts[first, _REACH] < moment[_NUMBER] - _MIXED_BLOCKS):
+    for cut, segment in enumerate(facts):
+        while first < len(facts) and (first < cut or facts[first, _REACH] < segment[_NUMBER] - _MIXED_BLOCKS):
             first += 1
         if first == len(facts):
             break
-        whole_turn = moment[_NUMBER] == turn_start
-        within_turn = moment[_NUMBER] >= max(turn_start + _SHORTEST_TURN_BLOCKS, facts[first, _REACH])
+        whole_turn = segment[_NUMBER] == turn_start
+        within_turn = segment[_NUMBER] >= max(turn_start + _SHORTEST_TURN_BLOCKS, facts[first, _REACH])
         if whole_turn or (within_turn and before_seconds > 0):
             covered = facts[first, _SPAN] + facts[first + 1 :, _SECONDS].sum()
             after_seconds = (since + covered) / 2
             alone, overlap = _compare(
-                moment_slots[first:], after_seconds, before[:parts], before_seconds,
+                segment_slots[first:], after_seconds, before[:parts], before_seconds,
                 voice_slots, voice_seconds, products, scales,
             )  # fmt: skip
             stays = alone[0] + whole_turn * _standing(voice_seconds[0]) if before_seconds else -_NEW_VOICE
-            paused = min(moment[_PAUSE] / _FULL_PAUSE_SECONDS, 1.0)
+            paused = min(segment[_PAUSE] / _FULL_PAUSE_SECONDS, 1.0)
             penalty = _SECOND_THOUGHTS if whole_turn else _CHANGE - _AFTER_PAUSE * paused
             for who in range(1, len(voice_slots)):
                 gain = alone[who] + _standing(voice_seconds[who]) - stays - penalty
@@ -83,10 +85,10 @@ def _best_cut(
                 gain = new - max(stays, overlap - _OVERLAP) - penalty
                 if gain > best[0]:
                     best = (gain, cut, first, 0)
-        since -= moment[_SECONDS]
-        if not moment[_MIXED]:
-            before[parts] = moment_slots[cut]
-            parts, before_seconds = parts + 1, before_seconds + moment[_SECONDS]
+        since -= segment[_SECONDS]
+        if not segment[_MIXED]:
+            before[parts] = segment_slots[cut]
+            parts, before_seconds = parts + 1, before_seconds + segment[_SECONDS]
     return best
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from streamid.decisions.events import Event
+from streamid.tasks.events import Event
 
 Cause = Literal["named", "merged", "recognized", "same_voice", "renumbered"]
 

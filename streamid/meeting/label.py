@@ -7,22 +7,22 @@ from concurrent.futures import Future
 from streamid.audio.clips import Clip
 from streamid.compute.arrays import Floats
 from streamid.config import Config
-from streamid.decisions.events import Event
-from streamid.decisions.gallery import Gallery
-from streamid.decisions.ranking import Candidates
-from streamid.decisions.task import Block, Steps, Task
 from streamid.frontend.framing import BLOCK_FRAMES
 from streamid.frontend.spectra import FRAME_RATE
 from streamid.meeting.activity import LOOK_AHEAD, Activity
 from streamid.meeting.events import Relabel, TalkTime, Turn
 from streamid.meeting.kept import KeptSpeech
-from streamid.meeting.likeness import Likeness
 from streamid.meeting.matching import Matcher
 from streamid.meeting.people import People
 from streamid.meeting.requests import Requests
+from streamid.meeting.similarity import Similarity
 from streamid.meeting.tracker import Tracker
 from streamid.models.protocol import Pace
 from streamid.names import normal_name
+from streamid.scoring.gallery import Gallery
+from streamid.tasks.events import Event
+from streamid.tasks.ranking import Candidates
+from streamid.tasks.task import Block, Steps, Task
 
 _EAGER_SECONDS = 4.0  # until a voice has said this much, every block may settle its name
 _MOST_BLOCKS_A_LOOK = 12  # after that, a block for each second that it has said
@@ -53,7 +53,7 @@ class Label(Task):
         super().start(gallery, config)
         assert gallery is not None
         self._candidates.require_enrolled(gallery)
-        self._tracker = Tracker(Likeness(gallery.ensemble))
+        self._tracker = Tracker(Similarity(gallery.ensemble))
         self._people = People(Matcher(self._candidates, config.decisions.false_name_rate), gallery.positions)
 
     def name(self, speaker: str, name: str) -> Future[Relabel]:
@@ -85,15 +85,15 @@ class Label(Task):
         self._time = block.end
         first_frame = self._activity.heard
         onset, pause = self._activity.hear(block.speech)
-        if block.evidence.seconds:
-            self._tracker.hear(block.evidence, onset, pause / FRAME_RATE)
+        if block.statistics.seconds:
+            self._tracker.hear(block.statistics, onset, pause / FRAME_RATE)
             self._blocks_to_look = 0 if pause > LOOK_AHEAD else self._blocks_to_look - 1
             if self._keep_speech:
                 self._unsettled.append((first_frame, block.samples.copy(), block.rate))
         else:
             self._tracker.hear_silence()
         events = yield from self._settle(self._activity.heard - LOOK_AHEAD)
-        return [*events, self._provisional()] if block.evidence.seconds else events
+        return [*events, self._provisional()] if block.statistics.seconds else events
 
     def attend(self, time: float) -> Steps:
         yield from ()
@@ -113,18 +113,18 @@ class Label(Task):
         tracker = self._tracker
         events: list[Event] = []
         if change := tracker.change:
-            self._activity.part_before(change.moment.onset)
-        if change and change.moment.onset < until:
-            events += self._final(change.moment.onset)
+            self._activity.part_before(change.segment.onset)
+        if change and change.segment.onset < until:
+            events += self._final(change.segment.onset)
             for gone, kept in tracker.accept(change, self._people.may_join):
                 events += self._people.join(gone, kept, self._time)
                 self._kept.forget(gone)
             self._blocks_to_look = 0
         if self._blocks_to_look <= 0:
-            (look,) = yield [evidence := tracker.evidence()]
-            events += self._people.recognize(tracker.current, look, evidence.seconds, self._time)
-            eager = evidence.seconds <= _EAGER_SECONDS
-            self._blocks_to_look = 1 if eager else min(round(evidence.seconds), _MOST_BLOCKS_A_LOOK)
+            (scores,) = yield [statistics := tracker.statistics()]
+            events += self._people.recognize(tracker.current, scores, statistics.seconds, self._time)
+            eager = statistics.seconds <= _EAGER_SECONDS
+            self._blocks_to_look = 1 if eager else min(round(statistics.seconds), _MOST_BLOCKS_A_LOOK)
         events += self._final(until)
         while self._unsettled and self._unsettled[0][0] < until:
             self._kept.add(tracker.current, *self._unsettled.popleft()[1:])
@@ -143,7 +143,7 @@ class Label(Task):
     def _provisional(self) -> Turn:
         change, (first, last) = self._tracker.change, self._activity.latest()
         voice = change.voice if change else self._tracker.current
-        start = max(first, change.moment.onset if change else 0) / FRAME_RATE
+        start = max(first, change.segment.onset if change else 0) / FRAME_RATE
         label, enrolled = self._people.guess(voice), self._people.is_enrolled(voice)
         return Turn(self._time, start, min(last / FRAME_RATE, self._time), label, enrolled, final=False)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamid.decisions.gallery import Look
-from streamid.decisions.ranking import Candidates
+from streamid.scoring.gallery import Scores
+from streamid.tasks.ranking import Candidates
 
 _ALLOWANCE = 1.0  # a wrong name is withdrawn as the voice goes on, which a caller's acceptance is not
 _RIPE_SECONDS = 3.0
@@ -37,11 +37,11 @@ class Matcher:
         self._candidates, self._rate = candidates, false_name_rate
 
     def best(
-        self, look: Look, seconds: float, held: str | None, holders: Mapping[str, float], guests: float
+        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float], guests: float
     ) -> Match | None:
         """`held` is the voice's name so far. `holders` has the ratio of each name that others hold, and
         `guests` is how many others have none."""
-        llrs, names = self._candidates.llrs(look), self._candidates.names
+        llrs, names = self._candidates.llrs(scores), self._candidates.names
         if not names:
             return None
         # Only the best few can matter, however many are enrolled.
@@ -52,7 +52,7 @@ class Matcher:
         rate = self._rate / max(1, len(names) - found)
         # Where most people so far were enrolled, the next is likelier to be; among guests, less so.
         rate *= (found + 1) / (guests + 1)
-        threshold = _threshold(look.threshold(rate, single_look=True), seconds)
+        threshold = _threshold(scores.threshold(rate, single_look=True), seconds)
 
         def margin(name: str) -> float:
             behind = holders.get(name, -math.inf) - best[name]
@@ -62,7 +62,7 @@ class Matcher:
         name, *others = sorted(best, key=margin, reverse=True)
         leads = name == held or not others or margin(name) - margin(others[0]) >= _LEAD
         convincing = margin(name) >= 0 and leads
-        certain = best[name] >= look.threshold(self._rate / len(names))
+        certain = best[name] >= scores.threshold(self._rate / len(names))
         in_doubt = not convincing and margin(name) > -_IN_DOUBT and seconds < _DOUBT_SECONDS
         return Match(name, best[name], convincing, certain, in_doubt)
 

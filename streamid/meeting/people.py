@@ -5,13 +5,13 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import count
 
-from streamid.decisions.gallery import Look
 from streamid.errors import UsageError
 from streamid.meeting.events import Cause, Relabel
 from streamid.meeting.formats import rttm_field
 from streamid.meeting.matching import Matcher
 from streamid.meeting.talk import Talk
 from streamid.meeting.voices import Voice
+from streamid.scoring.gallery import Scores
 
 _SLIP_SECONDS = 2.0  # a number that was used by mistake for less than this is given out again
 _GUEST_SECONDS = 5.0  # a number with less talk may be a stray, and counts as that much of a guest
@@ -42,9 +42,9 @@ class People:
         self._spent: set[str] = set()
         self.talk = Talk()
 
-    def recognize(self, voice: Voice, look: Look, seconds: float, time: float) -> list[Relabel]:
+    def recognize(self, voice: Voice, scores: Scores, seconds: float, time: float) -> list[Relabel]:
         """Take a look at all of a voice's speech."""
-        self._enrolled = look.gallery.positions
+        self._enrolled = scores.gallery.positions
         tag = self._tags.setdefault(voice, _Tag())
         if tag.fixed:
             return []
@@ -54,7 +54,7 @@ class People:
                 holders[other.name] = max(other.llr, holders.get(other.name, -math.inf))
         numbers = {other.number for other in self._tags.values() if other.name is None and other is not tag}
         guests = sum(min(self.talk.of(number) / _GUEST_SECONDS, 1) for number in numbers if number)
-        match = self._matcher.best(look, seconds, tag.name, holders, guests)
+        match = self._matcher.best(scores, seconds, tag.name, holders, guests)
         tag.name, tag.in_doubt = None, match is not None and match.in_doubt
         if match is None or not match.convincing:
             return []

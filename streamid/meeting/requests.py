@@ -5,8 +5,8 @@ from concurrent.futures import Future
 from threading import RLock
 from typing import Any, TypeVar
 
-from streamid.decisions.events import Event
 from streamid.errors import StreamIdError
+from streamid.tasks.events import Event
 
 Answer = TypeVar("Answer")
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from streamid.decisions.events import Event
 from streamid.meeting.events import Relabel, Turn
+from streamid.tasks.events import Event
 
 
 def whole_turns(events: Iterable[Event]) -> Iterator[Turn]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from streamid.decisions.evidence import Evidence
+from streamid.scoring.statistics import Statistics
 
 
 @dataclass(slots=True, repr=False)
-class Moment:
+class Segment:
     """One block with speech."""
 
     number: int
@@ -14,14 +14,14 @@ class Moment:
     """The frame at which a turn that began in this block would start."""
     pause: float
     """Seconds of silence before that frame."""
-    evidence: Evidence
+    statistics: Statistics
     reach: int
-    """The number of the earliest moment that the evidence covers."""
+    """The number of the earliest segment that the statistics cover."""
     span: float
     """The seconds of speech that it covers."""
     weight: float
     slot: int
-    """Of its direction, whose length is the weight."""
+    """Of its embedding, whose length is the weight."""
     mixed: bool = False
     """Whether it covers the end of the turn before."""
 
@@ -29,18 +29,18 @@ class Moment:
 @dataclass(slots=True, eq=False, repr=False)
 class Voice:
     slot: int
-    """Of the sum of its moments' directions."""
-    evidence: Evidence = field(default_factory=Evidence)
+    """Of the sum of its segments' embeddings."""
+    statistics: Statistics = field(default_factory=Statistics)
 
     @property
     def seconds(self) -> float:
-        return self.evidence.seconds
+        return self.statistics.seconds
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """From this moment on, someone else is speaking: a known voice, or with None a new one."""
+    """From this segment on, someone else is speaking: a known voice, or with None a new one."""
 
-    moment: Moment
+    segment: Segment
     voice: Voice | None
     first_unmixed: int

@@ -1,4 +1,4 @@
-"""Speaker models. The model called `x` in a preset is the module `x` here, with a `load`."""
+"""Speaker models. The model called `x` in a preset is the module `x` here or in `classic`, with a `load`."""
 
 import importlib
 import importlib.util
@@ -9,13 +9,9 @@ from streamid.models.protocol import SpeakerModel
 
 
 def load_model(name: str, settings: RecognitionSettings) -> SpeakerModel:
-    module = f"{__name__}.{name}"
-    found = name.isidentifier() and importlib.util.find_spec(module)
-    if not found or not (load := getattr(importlib.import_module(module), "load", None)):
-        raise ConfigError(f"recognition.models: unknown model {name!r}")
-    model: SpeakerModel = load(settings)
-    if settings.normalization:
-        from streamid.models.normalized import normalized
-
-        return normalized(model, settings)
-    return model
+    for module in (f"{__name__}.{name}", f"{__name__}.classic.{name}"):
+        found = name.isidentifier() and importlib.util.find_spec(module)
+        if found and (load := getattr(importlib.import_module(module), "load", None)):
+            model: SpeakerModel = load(settings)
+            return model
+    raise ConfigError(f"recognition.models: unknown model {name!r}")

@@ -37,8 +37,8 @@ class CosineBackEnd:
         cosines = Affine(profiles[:, :-2])
         scales, shifts = 0.5 / profiles[:, -1], 0.5 * profiles[:, -2] / profiles[:, -1]
 
-        def score(evidence: Floats) -> Floats:
-            tests = self.profiles(embed(evidence))
+        def score(statistics: Floats) -> Floats:
+            tests = self.profiles(embed(statistics))
             return _normalised(cosines(tests[:, :-2]), tests, scales, shifts)
 
         return score
@@ -47,9 +47,9 @@ class CosineBackEnd:
 @kernel
 def _normalised(cosines: Floats, tests: Floats, scales: Floats, shifts: Floats) -> Floats:
     scores = np.empty(cosines.shape, np.float32)
-    for look in range(len(tests)):
-        scale = np.float32(0.5) / tests[look, -1]
-        shift = scale * tests[look, -2]
+    for test in range(len(tests)):
+        scale = np.float32(0.5) / tests[test, -1]
+        shift = scale * tests[test, -2]
         for person in range(len(scales)):
-            scores[look, person] = cosines[look, person] * (scale + scales[person]) - shifts[person] - shift
+            scores[test, person] = cosines[test, person] * (scale + scales[person]) - shifts[person] - shift
     return scores

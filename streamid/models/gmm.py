@@ -1,6 +1,6 @@
 """GMM-UBM: the means of a background mixture, MAP-adapted to each speaker.
 
-Evidence is the occupancy and first-order statistics of each frame's top components. With those
+Statistics are the occupancy and first-order statistics of each frame's top components. With those
 alignments held, a speaker's log-likelihood ratio is linear in the statistics, so a frame costs
 the same however many people are enrolled. The score is that product, with both sides scaled to
 unit length, channel directions removed and impostor spread divided out.
@@ -39,12 +39,12 @@ class Background:
         self.cepstra = Cepstra(band, arrays["prior_mean"])
         self.mixture = Mixture(arrays["weights"], arrays["means"], arrays["variances"])
         self._precisions = (1 / np.sqrt(arrays["variances"])).astype(np.float32)
-        self.evidence_size = len(arrays["weights"]) * (1 + self.cepstra.size)
+        self.statistics_size = len(arrays["weights"]) * (1 + self.cepstra.size)
 
     def statistics(self, blocks: Blocks, states: Sequence[Floats]) -> Floats:
         with stacked(states) as state:
             features = self.cepstra(blocks.spectra, blocks.speech, blocks.owners, state)
-        return self.mixture.statistics(features, blocks.speech.sum(1)).reshape(-1, self.evidence_size)
+        return self.mixture.statistics(features, blocks.speech.sum(1)).reshape(-1, self.statistics_size)
 
     def adapted(self, statistics: Floats) -> Floats:
         """Unit supervectors: each mean's MAP shift over its posterior deviation."""
@@ -62,11 +62,11 @@ class GmmUbm(SpeakerModel):
         self._backgrounds = {band: Background(band, arrays[band]) for band in Band}
         self._spaces = {band: _Space(arrays[band]) for band in Band}
         parts = [arrays[band][part] for band in Band for part in Background.PARTS]
-        self.evidence_key = fingerprint("gmm", parts)
+        self.statistics_key = fingerprint("gmm", parts)
         self.score_key = fingerprint("gmm", parts + [arrays[band]["spreads"] for band in Band])
 
-    def evidence_size(self, band: Band) -> int:
-        return self._backgrounds[band].evidence_size
+    def statistics_size(self, band: Band) -> int:
+        return self._backgrounds[band].statistics_size
 
     def new_state(self, band: Band, pace: Pace) -> Floats:
         return np.zeros(self._backgrounds[band].cepstra.state_size, np.float32)
@@ -74,17 +74,17 @@ class GmmUbm(SpeakerModel):
     def observe(self, blocks: Blocks, band: Band, states: Sequence[Floats]) -> Floats:
         return self._backgrounds[band].statistics(blocks, states)
 
-    def profiles(self, evidence: Floats, band: Band) -> Floats:
+    def profiles(self, statistics: Floats, band: Band) -> Floats:
         space = self._spaces[band]
-        centred = self._backgrounds[band].adapted(evidence) - space.centre
+        centred = self._backgrounds[band].adapted(statistics) - space.centre
         return unit_rows(centred - centred @ space.channels.T @ space.channels)
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer:
         space = self._spaces[band]
         product, profile_scales = space.product(profiles), space.scales(profiles @ space.voices.T)
 
-        def score(evidence: Floats) -> Floats:
-            products = product(self._backgrounds[band].adapted(evidence))
+        def score(statistics: Floats) -> Floats:
+            products = product(self._backgrounds[band].adapted(statistics))
             lengths, test_scales = space.measure(products)
             cosines: Floats = products[:, -len(profiles) :] / lengths[:, None]
             return cosines * (test_scales[:, None] + profile_scales)
@@ -107,15 +107,15 @@ class GmmUbm(SpeakerModel):
         profiles: Floats = people["values"] * people["step"][:, None]
         return profiles
 
-    def pair_scorer(self, evidence: Floats, band: Band) -> PairScorer:
-        space, tests = self._spaces[band], self._backgrounds[band].adapted(evidence)
+    def pair_scorer(self, statistics: Floats, band: Band) -> PairScorer:
+        space, tests = self._spaces[band], self._backgrounds[band].adapted(statistics)
         lengths, test_scales = space.measure(space.product_alone(tests))
 
-        def score(looks: Ints, packed: Sequence[bytes]) -> Floats:
-            joined = np.frombuffer(b"".join(packed), np.int8).reshape(len(looks), space.packed.itemsize)
+        def score(rows: Ints, packed: Sequence[bytes]) -> Floats:
+            joined = np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), space.packed.itemsize)
             people = joined.view(space.packed)[:, 0]
-            products = _pair_products(tests, looks, joined) * people["step"] - people["along_centre"]
-            scores: Floats = products / lengths[looks] * (test_scales[looks] + people["scale"])
+            products = _pair_products(tests, rows, joined) * people["step"] - people["along_centre"]
+            scores: Floats = products / lengths[rows] * (test_scales[rows] + people["scale"])
             return scores
 
         return score
@@ -156,10 +156,10 @@ class _Space:
 
 
 @kernel
-def _pair_products(tests: Floats, looks: Ints, packed: NDArray[np.int8]) -> Floats:
-    products = np.empty(len(looks), np.float32)
-    for pair in range(len(looks)):
-        test, values, total = tests[looks[pair]], packed[pair], np.float32(0)
+def _pair_products(tests: Floats, rows: Ints, packed: NDArray[np.int8]) -> Floats:
+    products = np.empty(len(rows), np.float32)
+    for pair in range(len(rows)):
+        test, values, total = tests[rows[pair]], packed[pair], np.float32(0)
         for i in range(len(test)):
             total += test[i] * np.float32(values[i])
         products[pair] = total

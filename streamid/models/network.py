@@ -1,4 +1,4 @@
-"""The embedded speaker network. Evidence is the count, sum and sum of squares of its frames."""
+"""The embedded speaker network. Statistics are the count, sum and sum of squares of its frames."""
 
 from collections.abc import Sequence
 
@@ -30,11 +30,11 @@ class SpeakerNetwork(SpeakerModel):
         self._frames = ConvNet(arrays, coarse=True)  # as it was trained
         self._project = Affine(arrays["projection"], arrays["offset"])
         weights = (arrays[f"weight{number}"] for number in range(len(arrays["layers"])))
-        self.evidence_key = fingerprint("network", weights)
+        self.statistics_key = fingerprint("network", weights)
         self._back_ends = {band: CosineBackEnd.of(arrays, band) for band in Band}
         self.score_key = fingerprint("network", [arrays[f"{band}.cohort"] for band in Band])
 
-    def evidence_size(self, band: Band) -> int:
+    def statistics_size(self, band: Band) -> int:
         return 1 + 2 * self._frames.channels
 
     def new_state(self, band: Band, pace: Pace) -> Floats:
@@ -47,14 +47,14 @@ class SpeakerNetwork(SpeakerModel):
             outputs = self._frames(spectra, blocks.owners, state)
         return _pool(outputs, blocks.speech)
 
-    def embed(self, evidence: Floats) -> Floats:
-        moments = np.asarray(evidence[:, 1:] / np.maximum(evidence[:, :1], 1e-6), np.float32)
+    def embed(self, statistics: Floats) -> Floats:
+        moments = np.asarray(statistics[:, 1:] / np.maximum(statistics[:, :1], 1e-6), np.float32)
         means, squares = moments[:, : self._frames.channels], moments[:, self._frames.channels :]
         squares[:] = np.sqrt(np.maximum(squares - means * means, 0) + np.float32(VARIANCE_FLOOR))
         return self._project(moments)
 
-    def profiles(self, evidence: Floats, band: Band) -> Floats:
-        return self._back_ends[band].profiles(self.embed(evidence))
+    def profiles(self, statistics: Floats, band: Band) -> Floats:
+        return self._back_ends[band].profiles(self.embed(statistics))
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer:
         return self._back_ends[band].scorer(profiles, self.embed)
@@ -64,14 +64,14 @@ class SpeakerNetwork(SpeakerModel):
 def _pool(outputs: Floats, speech: Bools) -> Floats:
     blocks, frames, channels = outputs.shape
     stride = speech.shape[1] // frames
-    evidence = np.zeros((blocks, 1 + 2 * channels), np.float32)
+    statistics = np.zeros((blocks, 1 + 2 * channels), np.float32)
     for block in range(blocks):
-        sums, squares = evidence[block, 1:], evidence[block, 1 + channels :]
+        sums, squares = statistics[block, 1:], statistics[block, 1 + channels :]
         for t in range(frames):
             if speech[block, t * stride]:
-                evidence[block, 0] += 1
+                statistics[block, 0] += 1
                 values = outputs[block, t]
                 for i in range(channels):
                     sums[i] += values[i]
                     squares[i] += values[i] * values[i]
-    return evidence
+    return statistics

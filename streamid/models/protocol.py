@@ -13,14 +13,14 @@ from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 
 Scorer = Callable[[Floats], Floats]
-"""Evidence [looks, evidence size] to raw scores [looks, speakers]; higher is more alike."""
+"""Statistics [tests, statistics size] to raw scores [tests, speakers]; higher is more alike."""
 
 PairScorer = Callable[[Ints, Sequence[bytes]], Floats]
 """The raw score of each pair of a look, by its number, and a packed profile."""
 
 
 class Pace(Enum):
-    """How soon a task needs evidence. Only a model that works on longer stretches has to care."""
+    """How soon a task needs statistics. Only a model that works on longer stretches has to care."""
 
     WHOLE = auto()
     """At the end of the stream."""
@@ -31,18 +31,18 @@ class Pace(Enum):
 
 
 class SpeakerModel(Protocol):
-    """Turns each block of speech into evidence that can be summed, and compares the sums.
+    """Turns each block of speech into statistics that can be summed, and compares the sums.
 
     A model is immutable, and shared by all streams and threads.
     """
 
-    evidence_key: str
-    """Changes when stored evidence would no longer mean the same."""
+    statistics_key: str
+    """Changes when stored statistics would no longer mean the same."""
 
     score_key: str
     """Changes when a calibration would no longer hold."""
 
-    has_directions: bool = True
+    has_embeddings: bool = True
     """Whether profiles are quick to make, and those of like voices point the same way.
 
     Meetings follow voices by such profiles, and leave out models that have none.
@@ -51,20 +51,20 @@ class SpeakerModel(Protocol):
     scores_in_deviations: bool = False
     """Whether scores count impostors' deviations. Fusion can then lean towards equal weights."""
 
-    def evidence_size(self, band: Band) -> int: ...
+    def statistics_size(self, band: Band) -> int: ...
 
     def new_state(self, band: Band, pace: Pace) -> Any:
         """What one stream must remember between blocks."""
 
     def observe(self, blocks: Blocks, band: Band, states: Sequence[Any]) -> Floats:
-        """[blocks, evidence size]. Every block has speech; `blocks.owners` index `states`."""
+        """[blocks, statistics size]. Every block has speech; `blocks.owners` index `states`."""
 
     def flush(self, state: Any, band: Band) -> Floats | None:
-        """At the end of a stream, any evidence that `observe` has held back."""
+        """At the end of a stream, any statistics that `observe` has held back."""
         return None
 
-    def profiles(self, evidence: Floats, band: Band) -> Floats:
-        """Each row of evidence in the form that `scorer` takes."""
+    def profiles(self, statistics: Floats, band: Band) -> Floats:
+        """Each row of statistics in the form that `scorer` takes."""
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer: ...
 
@@ -75,12 +75,12 @@ class SpeakerModel(Protocol):
     def unpack(self, packed: Sequence[bytes], band: Band) -> Floats:
         return np.frombuffer(bytearray().join(packed), "<f4").reshape(len(packed), -1)
 
-    def pair_scorer(self, evidence: Floats, band: Band) -> PairScorer:
+    def pair_scorer(self, statistics: Floats, band: Band) -> PairScorer:
         """For a shortlist. A model that is fused behind another in large galleries does this faster."""
 
-        def score(looks: Ints, packed: Sequence[bytes]) -> Floats:
-            distinct, rows = np.unique(looks, return_inverse=True)
-            return self.scorer(self.unpack(packed, band), band)(evidence[distinct])[rows, range(len(rows))]
+        def score(tests: Ints, packed: Sequence[bytes]) -> Floats:
+            distinct, rows = np.unique(tests, return_inverse=True)
+            return self.scorer(self.unpack(packed, band), band)(statistics[distinct])[rows, range(len(rows))]
 
         return score
 

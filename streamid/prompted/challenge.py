@@ -10,10 +10,6 @@ from time import monotonic
 from streamid.config import Config
 from streamid.config.decisions import SHORTEST_DECISION
 from streamid.config.prompts import PromptSettings
-from streamid.decisions.events import Decision, Event
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.gallery import Gallery
-from streamid.decisions.task import Block, Steps, Task
 from streamid.errors import UsageError
 from streamid.prompted.events import Prompt, PromptVerdict, Question, Reason
 from streamid.prompted.features import features_of
@@ -21,6 +17,10 @@ from streamid.prompted.models import DigitModels
 from streamid.prompted.question import PrivateQuestion
 from streamid.prompted.reply import Reply
 from streamid.prompted.words import Words, text_of
+from streamid.scoring.gallery import Gallery
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.events import Decision, Event
+from streamid.tasks.task import Block, Steps, Task
 
 _REJECTED_BELOW = -2.0  # a lower ratio is not rescued by knowing the answer
 
@@ -44,7 +44,7 @@ class Challenge(Task):
         self._claim, self._own, self._models, self._private = claim, own, models, private
         self._seconds, self._tries = settings.seconds, settings.answer_tries
         self._deadline = monotonic() + settings.seconds
-        self._evidence = Evidence()
+        self._statistics = Statistics()
         self._answering = threading.Lock()
         self.prompt = Prompt(0.0, random_digits(settings.digits), settings.seconds)
 
@@ -63,7 +63,7 @@ class Challenge(Task):
         self._reply = Reply(self._own, len(self.prompt.digits), config)
 
     def hear(self, block: Block) -> Steps:
-        self._evidence.add(block.evidence)
+        self._statistics.add(block.statistics)
         over = yield from self._reply.hear(block)
         return (yield from self.finish(block.end)) if over or monotonic() > self._deadline else []
 
@@ -73,15 +73,15 @@ class Challenge(Task):
         if (clip := self._reply.clip()) is None:
             return self._conclude(time, "no_speech", "digits")
         match = self._own.match(features_of(clip), text_of(self.prompt.digits))
-        (look,) = yield [self._evidence]
+        (scores,) = yield [self._statistics]
         # The mean of two true ratios keeps their bound on false accepts, however they are correlated.
         settings = self.config.decisions
-        llr = (look.llr(self._claim) + self._models.voice_llr(match.voice)) / 2
+        llr = (scores.llr(self._claim) + self._models.voice_llr(match.voice)) / 2
         if not match.shortfall <= self._models.tolerance:
             return self._conclude(time, "reject", "digits", llr)
         rate = settings.false_accept_rate
-        threshold = (look.threshold(rate, single_look=True) - math.log(rate)) / 2
-        if llr >= threshold and self._evidence.seconds >= settings.min_speech_seconds:
+        threshold = (scores.threshold(rate, single_look=True) - math.log(rate)) / 2
+        if llr >= threshold and self._statistics.seconds >= settings.min_speech_seconds:
             return self._conclude(time, "accept", "voice", llr)
         return self._conclude(time, "undecided" if llr >= _REJECTED_BELOW else "reject", "voice", llr)
 
@@ -111,10 +111,10 @@ class Challenge(Task):
     ) -> list[Event]:
         asking = decision == "undecided" and self._private is not None and self._tries > 0
         # Saying very little must not be a way to the question.
-        asking = asking and self._evidence.seconds >= SHORTEST_DECISION
+        asking = asking and self._statistics.seconds >= SHORTEST_DECISION
         self.done, self._deadline = True, monotonic() + self._seconds
         self.result = PromptVerdict(
-            time, self._claim, decision, llr and round(llr, 3), round(self._evidence.seconds, 2), reason,
+            time, self._claim, decision, llr and round(llr, 3), round(self._statistics.seconds, 2), reason,
             final=not asking,
         )  # fmt: skip
         return [self.result, question] if (question := self.question) else [self.result]

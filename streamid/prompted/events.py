@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from streamid.decisions.events import Enrollment, Event, Verification
+from streamid.tasks.events import Enrollment, Event, Verification
 
 Reason = Literal["voice", "digits", "expired", "answer"]
 

@@ -4,15 +4,15 @@ import secrets
 from string import digits as every_digit
 
 from streamid.config import Config
-from streamid.decisions.events import Event
-from streamid.decisions.gallery import Gallery
-from streamid.decisions.task import Block, Steps, Task
 from streamid.errors import EnrollmentError
 from streamid.prompted.events import Prompt
 from streamid.prompted.features import features_of
 from streamid.prompted.models import DigitModels
 from streamid.prompted.reply import Reply
 from streamid.prompted.takes import Take
+from streamid.scoring.gallery import Gallery
+from streamid.tasks.events import Event
+from streamid.tasks.task import Block, Steps, Task
 
 _ROUNDS = 3
 _DIGITS_A_PROMPT = 5

@@ -7,9 +7,6 @@ import numpy as np
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
-from streamid.decisions.events import Enrollment
-from streamid.decisions.verify import Verify
-from streamid.engine.recognizer import FilePath, Recognizer
 from streamid.errors import EnrollmentError, NotEnrolledError
 from streamid.names import normal_name
 from streamid.prompted.challenge import Challenge
@@ -20,6 +17,9 @@ from streamid.prompted.models import MODEL_FILE, load_digit_models
 from streamid.prompted.question import PrivateQuestion
 from streamid.prompted.takes import MOST_TAKES, DigitRecord, Take, read_takes
 from streamid.prompted.words import text_of
+from streamid.service.recognizer import FilePath, Recognizer
+from streamid.tasks.events import Enrollment
+from streamid.tasks.verify import Verify
 
 _FEWEST_TAKES = 2
 

@@ -4,12 +4,12 @@ from collections.abc import Generator
 
 from streamid.audio.clips import Clip
 from streamid.config import Config
-from streamid.decisions.enroll import Record
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.gallery import Look
-from streamid.decisions.task import Block
 from streamid.prompted.features import features_of
 from streamid.prompted.words import Words
+from streamid.scoring.gallery import Scores
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.enroll import Record
+from streamid.tasks.task import Block
 
 _PAUSE_BLOCKS = 3
 _LONG_PAUSE_BLOCKS = 12
@@ -32,11 +32,11 @@ class Reply:
         """In audio, which may arrive faster than the clock runs."""
         return self._seconds > self._most_seconds
 
-    def hear(self, block: Block) -> Generator[list[Evidence], list[Look], bool]:
+    def hear(self, block: Block) -> Generator[list[Statistics], list[Scores], bool]:
         """True once it is over."""
         yield from self._record.hear(block)
         self._seconds += block.end - block.start
-        self._quiet_blocks = 0 if block.evidence.seconds else self._quiet_blocks + 1
+        self._quiet_blocks = 0 if block.statistics.seconds else self._quiet_blocks + 1
         if self.overlong:
             return True
         if self._quiet_blocks == _PAUSE_BLOCKS and self._checks_left and (clip := self.clip()):

@@ -16,11 +16,11 @@ from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.compute.hmm import States
-from streamid.decisions.enroll import Record
-from streamid.engine.recognizer import FilePath, Recognizer
 from streamid.errors import EnrollmentError, UsageError
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.prompted.attachment import Attachment
+from streamid.service.recognizer import FilePath, Recognizer
+from streamid.tasks.enroll import Record
 
 MOST_TAKES = 100
 _MOST_DIGITS = 50

@@ -13,7 +13,7 @@ import numpy as np
 from streamid.compute.arrays import Floats, Ints
 from streamid.compute.hmm import Graph, States, connect, forward, viterbi
 from streamid.frontend.transcription import SILENCE
-from streamid.models.hmm import states_of
+from streamid.models.classic.hmm import states_of
 
 DIGITS = (
     "Z IH IY R OW OW", "W AH AH N", "T UW UW", "TH R IY IY", "F AO AO R",

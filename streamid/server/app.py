@@ -15,20 +15,23 @@ from websockets.asyncio.server import serve
 
 from streamid.config.server import ServerSettings, TlsSettings
 from streamid.engine.engine import Engine
-from streamid.engine.recognizer import Recognizer
 from streamid.errors import ConfigError, UsageError
 from streamid.meeting import warm_up_meetings
-from streamid.server import access, audiosocket, claim_route, logs, router
-from streamid.server.admission import Admission
-from streamid.server.audit import AuditLog
-from streamid.server.claim_limit import ClaimLimit
-from streamid.server.cluster.events import SharedHub
-from streamid.server.cluster.peers import Peers
-from streamid.server.connection import Connection
-from streamid.server.metrics import Metrics
+from streamid.server import access
+from streamid.server.http import claim_route, router
 from streamid.server.ports import binding
-from streamid.server.report import Outlets
-from streamid.server.services import Services
+from streamid.server.telephony import audiosocket
+from streamid.server.websocket.connection import Connection
+from streamid.service.admission import Admission
+from streamid.service.events import logs
+from streamid.service.events.audit import AuditLog
+from streamid.service.events.metrics import Metrics
+from streamid.service.events.report import Sinks
+from streamid.service.events.shared_hub import SharedHub
+from streamid.service.lockout import Lockout
+from streamid.service.peers import Peers
+from streamid.service.recognizer import Recognizer
+from streamid.service.services import Services
 
 _HANDSHAKE_SECONDS = 65  # a claim's answer may be awaited for 60
 _LAST_RESULTS_SECONDS = 10
@@ -55,7 +58,7 @@ class Server:
 
     async def _drain(self) -> None:
         await self.services.admission.drain()
-        await self.services.outlets.hub.all_ended()  # subscribers here follow other workers' streams too
+        await self.services.sinks.hub.all_ended()  # subscribers here follow other workers' streams too
 
 
 @asynccontextmanager
@@ -71,14 +74,14 @@ async def running(
         )
     tls = _tls_context(settings.tls) if settings.tls else None
     async with AsyncExitStack() as stack:
-        outlets = Outlets(SharedHub(peers), Metrics(peers, worker), [])
-        await _add_recorders(settings, outlets, stack)
+        sinks = Sinks(SharedHub(peers), Metrics(peers, worker), [])
+        await _add_recorders(settings, sinks, stack)
         await asyncio.to_thread(warm_up_meetings)
         engine = await stack.enter_async_context(Engine(recognizer))
-        admission = Admission(settings, engine, outlets.metrics)
+        admission = Admission(settings, engine, sinks.metrics)
         stack.callback(asyncio.create_task(admission.follow_lag()).cancel)
-        services = Services(settings, engine, outlets, admission, ClaimLimit(settings.calls, peers), peers)
-        outlets.metrics.store_up.set_function(lambda: not engine.store_is_away)
+        services = Services(settings, engine, sinks, admission, Lockout(settings.calls, peers), peers)
+        sinks.metrics.store_up.set_function(lambda: not engine.store_is_away)
         peers.answerers[claim_route.TOPIC] = partial(claim_route.answer_peer, services)
         await stack.enter_async_context(peers.joined())
         tcp_port = None
@@ -104,8 +107,8 @@ async def _stop(listener: Listener, services: Services) -> None:
     """Streams end first, so that subscribers get their last results."""
     services.admission.end_all()
     with suppress(TimeoutError):
-        await asyncio.wait_for(services.outlets.hub.all_ended(), _LAST_RESULTS_SECONDS)
-    services.outlets.hub.close()
+        await asyncio.wait_for(services.sinks.hub.all_ended(), _LAST_RESULTS_SECONDS)
+    services.sinks.hub.close()
     listener.close(close_connections=False)
     with suppress(TimeoutError):
         await asyncio.wait_for(listener.wait_closed(), _CLOSING_SECONDS)
@@ -113,16 +116,16 @@ async def _stop(listener: Listener, services: Services) -> None:
         connection.transport.abort()
 
 
-async def _add_recorders(settings: ServerSettings, outlets: Outlets, stack: AsyncExitStack) -> None:
+async def _add_recorders(settings: ServerSettings, sinks: Sinks, stack: AsyncExitStack) -> None:
     if settings.audit_log:
-        audit = AuditLog(settings.audit_log, outlets.metrics)
+        audit = AuditLog(settings.audit_log, sinks.metrics)
         stack.push_async_callback(asyncio.to_thread, audit.close)
-        outlets.recorders.append(lambda _, line: audit.put(line))
+        sinks.recorders.append(lambda _, line: audit.put(line))
     if settings.webhook:
-        from streamid.server.webhook import Webhook  # its HTTP client is slow to import
+        from streamid.service.events.webhook import Webhook  # its HTTP client is slow to import
 
-        outlets.recorders.append(
-            (await stack.enter_async_context(Webhook(settings.webhook, outlets.metrics))).post
+        sinks.recorders.append(
+            (await stack.enter_async_context(Webhook(settings.webhook, sinks.metrics))).post
         )
 
 

@@ -13,7 +13,7 @@ from streamid.frontend.bands import Band
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.progress import Tracker
 from streamid.training.channels import Channels
-from streamid.training.corpus import Voice
+from streamid.training.corpus import TrainingSpeaker
 from streamid.training.hearing import (
     hear,
     through_microphone,
@@ -35,7 +35,7 @@ def unfitted_back_ends(size: int) -> dict[str, NDArray[Any]]:
 
 
 def embed_takes(
-    pipeline: Pipeline, embed: Callable[[Floats], Floats], voices: list[Voice], channels: Channels,
+    pipeline: Pipeline, embed: Callable[[Floats], Floats], voices: list[TrainingSpeaker], channels: Channels,
     rng: Generator, track: Tracker,
 ) -> dict[Band, list[Floats]]:  # fmt: skip
     """For each band and voice, embeddings of different stretches through different channels."""

@@ -15,7 +15,7 @@ from streamid.frontend.framing import Framer
 from streamid.frontend.spectra import FRAME_RATE, WIDE_RATE
 from streamid.training.channels import Channels
 from streamid.training.hearing import through_microphone, through_room, through_telephone
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 _MOST_VOICES = 160
 _FEWEST_VOICES = 10
@@ -45,14 +45,14 @@ def speech_blocks(front_end: FrontEnd, audio: Floats, rate: int) -> Blocks:
     return blocks.select(np.flatnonzero(blocks.speech.any(1)).tolist())[0]
 
 
-def background_speech(job: Job) -> dict[Band, list[Blocks]]:
+def background_speech(run: TrainingRun) -> dict[Band, list[Blocks]]:
     """The same people in each band, in a random order that depends on the seed alone."""
-    rng, front_end = np.random.default_rng(job.seed), job.front_end()
+    rng, front_end = np.random.default_rng(run.seed), run.front_end()
     speech: dict[Band, list[Blocks]] = {band: [] for band in Band}
-    recordings = zip(range(_MOST_VOICES), _long_recordings(job, rng), strict=False)
-    for number, audio in job.track(recordings, "Reading speech", min(_MOST_VOICES, len(job.voices))):
+    recordings = zip(range(_MOST_VOICES), _long_recordings(run, rng), strict=False)
+    for number, audio in run.track(recordings, "Reading speech", min(_MOST_VOICES, len(run.voices))):
         takes = {
-            band: speech_blocks(front_end, *ways[number % len(ways)](audio, job.channels, rng))
+            band: speech_blocks(front_end, *ways[number % len(ways)](audio, run.channels, rng))
             for band, ways in _CHANNELS.items()
         }
         if all(take.speech.sum() >= _LEAST_SPEECH_SECONDS * FRAME_RATE for take in takes.values()):
@@ -65,10 +65,10 @@ def background_speech(job: Job) -> dict[Band, list[Blocks]]:
     return speech
 
 
-def _long_recordings(job: Job, rng: Generator) -> Iterator[Floats]:
+def _long_recordings(run: TrainingRun, rng: Generator) -> Iterator[Floats]:
     """A source counts as the square root of its size, so that none drowns the rest."""
-    sizes = Counter(voice.source for voice in job.voices)
-    turns = [rng.exponential(sizes[voice.source] ** 0.5) for voice in job.voices]
+    sizes = Counter(voice.source for voice in run.voices)
+    turns = [rng.exponential(sizes[voice.source] ** 0.5) for voice in run.voices]
     for i in np.argsort(turns):
-        if len(audio := job.voices[i].read()) >= _LEAST_SECONDS * WIDE_RATE:
+        if len(audio := run.voices[i].read()) >= _LEAST_SECONDS * WIDE_RATE:
             yield audio[: _MOST_SECONDS * WIDE_RATE]

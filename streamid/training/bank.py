@@ -20,7 +20,7 @@ from streamid.compute.arrays import Floats, load_arrays, save_arrays
 from streamid.frontend.spectra import MEL_BINS, NARROW_RATE, WIDE_RATE, mel_power
 from streamid.progress import Tracker
 from streamid.training.channels import Channels, at_level, clipped, sped_up
-from streamid.training.corpus import Voice
+from streamid.training.corpus import TrainingSpeaker
 from streamid.training.sounds import make_sound
 
 SPEEDS = (1.0, 0.9, 1.1, 0.81, 1.2)
@@ -49,14 +49,16 @@ def unpack(packed: Packed) -> Floats:
 @dataclass(frozen=True)
 class Bank:
     digest: str
-    voices: list[Voice]
+    voices: list[TrainingSpeaker]
     speech: list[list[Packed]]
     """By voice and speed: [channel (DRY, ROOM, LINE), frames, MEL_BINS]."""
     recorded_noise: list[Packed]
     made_noise: list[Packed]
 
 
-def build_bank(voices: list[Voice], channels: Channels, folder: Path, seed: int, track: Tracker) -> Bank:
+def build_bank(
+    voices: list[TrainingSpeaker], channels: Channels, folder: Path, seed: int, track: Tracker
+) -> Bank:
     """Shards already in `folder` for the same voices, sounds and seed are used again."""
     shards = [voices[i : i + _VOICES_A_SHARD] for i in range(0, len(voices), _VOICES_A_SHARD)]
     sounds = [len(sound) for sound in channels.rooms + channels.noises]
@@ -65,7 +67,7 @@ def build_bank(voices: list[Voice], channels: Channels, folder: Path, seed: int,
         for shard in shards
     }
     noise_path = folder / f"{_digest(seed, sounds)}.npz"
-    missing = {p: job for p, job in {noise_path: partial(_noise_shard), **jobs}.items() if not p.exists()}
+    missing = {p: run for p, run in {noise_path: partial(_noise_shard), **jobs}.items() if not p.exists()}
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         done = pool.map(partial(_write_shard, channels, seed), missing, missing.values())
         for _ in track(done, "Augmenting speech", len(missing)):
@@ -81,7 +83,7 @@ def build_bank(voices: list[Voice], channels: Channels, folder: Path, seed: int,
     )
 
 
-def _identity(voice: Voice) -> object:
+def _identity(voice: TrainingSpeaker) -> object:
     return voice.name, [(path.name, path.stat().st_size) for path in voice.paths]
 
 
@@ -90,16 +92,16 @@ def _digest(*parts: object) -> str:
 
 
 def _write_shard(
-    channels: Channels, seed: int, path: Path, job: Callable[[Channels, int], dict[str, Packed]]
+    channels: Channels, seed: int, path: Path, run: Callable[[Channels, int], dict[str, Packed]]
 ) -> None:
-    save_arrays(path, job(channels, seed))
+    save_arrays(path, run(channels, seed))
 
 
 def _spectra(audio: Floats, rate: int = WIDE_RATE) -> Packed:
     return pack(mel_power(at_level(audio, -22)[None], rate)[0])
 
 
-def _speech_shard(voices: list[Voice], channels: Channels, seed: int) -> dict[str, Packed]:
+def _speech_shard(voices: list[TrainingSpeaker], channels: Channels, seed: int) -> dict[str, Packed]:
     shard = {}
     for number, voice in enumerate(voices):
         rng = np.random.default_rng([seed, voice.seed])

@@ -10,7 +10,12 @@ from numpy.random import Generator
 from streamid.compute.arrays import Arrays, Bools, Doubles, Floats, save_arrays
 from streamid.config.decisions import SHORTEST_DECISION
 from streamid.config.recognition import RecognitionSettings
-from streamid.decisions.calibration import (
+from streamid.engine.loading import load_pipeline, own_calibration_path
+from streamid.errors import UsageError
+from streamid.evaluation.metrics import cllr, equal_error_rate
+from streamid.frontend.bands import Band
+from streamid.progress import Tracker
+from streamid.scoring.calibration import (
     ENROLLMENT_SECONDS,
     LONGEST_TEST_SECONDS,
     BandCalibration,
@@ -18,18 +23,13 @@ from streamid.decisions.calibration import (
     duration_terms,
     enrollment_term,
 )
-from streamid.engine.loading import load_pipeline, own_calibration_path
-from streamid.errors import UsageError
-from streamid.evaluation.metrics import cllr, equal_error_rate
-from streamid.frontend.bands import Band
-from streamid.models.normalized import Normalized, cohort_path
-from streamid.progress import Tracker
+from streamid.scoring.normalization import Normalized, cohort_path
 from streamid.training.channels import Channels
-from streamid.training.corpus import Voice, sample
+from streamid.training.corpus import TrainingSpeaker, sample
 from streamid.training.impostors import with_impostors
 from streamid.training.logistic import fit_logistic
 from streamid.training.pretrained import needs_cohort, split_for_cohort, with_cohort
-from streamid.training.trials import Trials, simulate_trials
+from streamid.training.trials import SimulatedTrials, simulate_trials
 
 _MOST_VOICES = 1000
 _FEWEST_TARGET_VOICES = 10
@@ -42,13 +42,13 @@ _FEWEST_ERRORS = 20
 
 def calibrate_models(
     settings: RecognitionSettings,
-    voices: list[Voice],
+    voices: list[TrainingSpeaker],
     channels: Channels,
     *,
     draws: int,
     seed: int,
     track: Tracker,
-    others: Sequence[Voice] = (),
+    others: Sequence[TrainingSpeaker] = (),
 ) -> tuple[Path, list[str]]:
     """Write the calibration; gives its path and a line of figures for each band.
 
@@ -90,7 +90,7 @@ def calibrate_models(
     return path, [_report(band, fits[band], own) for band, own in usable.items()]
 
 
-def fit_band(streams: list[Trials], rng: Generator, *, one_scale: bool = False) -> BandCalibration:
+def fit_band(streams: list[SimulatedTrials], rng: Generator, *, one_scale: bool = False) -> BandCalibration:
     impostor_looks = sum(len(t.seconds) * int((~t.target).sum()) for t in streams)
     share = min(1.0, _MOST_IMPOSTOR_LOOKS / impostor_looks)
     features, targets, weights = [], [], []
@@ -137,7 +137,7 @@ def _fit_fusion(features: Doubles, target: Bools, weights: Doubles, *, one_scale
     return (free + equal) / 2
 
 
-def _slacks(calibration: BandCalibration, streams: list[Trials]) -> dict[str, float]:
+def _slacks(calibration: BandCalibration, streams: list[SimulatedTrials]) -> dict[str, float]:
     """For true ratios, ln(1 / rate) holds the rate over any number of looks, with room to spare.
 
     This measures that room, at one rate, on each impostor stream's highest ratio and on its last.
@@ -167,7 +167,7 @@ def _slacks(calibration: BandCalibration, streams: list[Trials]) -> dict[str, fl
     }
 
 
-def _report(band: Band, calibration: BandCalibration, streams: list[Trials]) -> str:
+def _report(band: Band, calibration: BandCalibration, streams: list[SimulatedTrials]) -> str:
     llrs = np.concatenate([trials.llrs(calibration)[-1] for trials in streams])
     target = np.concatenate([trials.target for trials in streams])
     return (

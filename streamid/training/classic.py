@@ -15,12 +15,12 @@ from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra, cosine_transform
 from streamid.frontend.prediction import envelopes
-from streamid.models.cells import Spectra, compensated, mel_spectra
-from streamid.models.discriminant import Expansion
-from streamid.models.reynolds import POOL_COMPONENTS, packed
-from streamid.models.voting import CODEBOOK_FILE
+from streamid.models.classic.cells import Spectra, compensated, mel_spectra
+from streamid.models.classic.discriminant import Expansion
+from streamid.models.classic.reynolds import POOL_COMPONENTS, packed
+from streamid.models.classic.voting import CODEBOOK_FILE
 from streamid.training.background import background_speech
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 Parts = dict[str, NDArray[Any]]
 
@@ -31,16 +31,16 @@ _POOL_SIZE = 80
 _CODEBOOK_SIZE = 2048
 
 
-def train_bands(job: Job, file: str, fit: Callable[[list[Blocks], Band, Generator], Parts]) -> bool:
+def train_bands(run: TrainingRun, file: str, fit: Callable[[list[Blocks], Band, Generator], Parts]) -> bool:
     arrays: Parts = {}
-    for band, speech in job.track(background_speech(job).items(), f"Fitting {file}", len(Band)):
-        parts = fit(speech, band, np.random.default_rng(job.seed))
+    for band, speech in run.track(background_speech(run).items(), f"Fitting {file}", len(Band)):
+        parts = fit(speech, band, np.random.default_rng(run.seed))
         arrays |= {f"{band}.{part}": array for part, array in parts.items()}
-    save_arrays(job.folder / file, arrays)
+    save_arrays(run.folder / file, arrays)
     return True
 
 
-def train_pool(job: Job, name: str, spectra: Spectra) -> bool:
+def train_pool(run: TrainingRun, name: str, spectra: Spectra) -> bool:
     """The speakers that cohorts are chosen from."""
 
     def fit(speech: list[Blocks], band: Band, rng: Generator) -> Parts:
@@ -48,10 +48,10 @@ def train_pool(job: Job, name: str, spectra: Spectra) -> bool:
         pool = [packed(fit_cells(cells, POOL_COMPONENTS)) for cells in speakers[:_POOL_SIZE]]
         return parts | {"pool": np.array(pool, np.float16)}
 
-    return train_bands(job, f"{name}.npz", fit)
+    return train_bands(run, f"{name}.npz", fit)
 
 
-def train_codebook(job: Job) -> bool:
+def train_codebook(run: TrainingRun) -> bool:
     """Centres of the background speakers' own cells, drawn by how many frames they hold."""
 
     def fit(speech: list[Blocks], band: Band, rng: Generator) -> Parts:
@@ -60,10 +60,10 @@ def train_codebook(job: Job) -> bool:
         drawn = np.argsort(rng.exponential(1 / everyone.counts))[:_CODEBOOK_SIZE]
         return parts | {"others": everyone.means[drawn].astype(np.float16)}
 
-    return train_bands(job, CODEBOOK_FILE, fit)
+    return train_bands(run, CODEBOOK_FILE, fit)
 
 
-def train_machines(job: Job, name: str, expansion: type[Expansion], components: int) -> bool:
+def train_machines(run: TrainingRun, name: str, expansion: type[Expansion], components: int) -> bool:
     """A background mixture, and the vectors that each speaker's SVM is trained against."""
 
     def fit(speech: list[Blocks], band: Band, rng: Generator) -> Parts:
@@ -78,7 +78,7 @@ def train_machines(job: Job, name: str, expansion: type[Expansion], components: 
         vectors = expand.vectors(np.stack(sums))
         return parts | {"others": np.rint(127 * vectors / np.abs(vectors).max(1)[:, None]).astype(np.int8)}
 
-    return train_bands(job, f"{name}.npz", fit)
+    return train_bands(run, f"{name}.npz", fit)
 
 
 def _cepstra(speech: list[Blocks], spectra: Spectra, band: Band) -> tuple[Floats, list[Floats]]:

@@ -18,7 +18,7 @@ _HELD_OUT_ONE_IN = 10
 
 
 @dataclass(frozen=True)
-class Voice:
+class TrainingSpeaker:
     """One speaker. Voices of one `source` were recorded alike, and so make hard impostors."""
 
     name: str
@@ -38,12 +38,12 @@ class Voice:
         return np.concatenate([files.read(path, WIDE_RATE) for path in self.paths])
 
 
-def find_voices(folder: Path) -> list[Voice]:
+def find_voices(folder: Path) -> list[TrainingSpeaker]:
     """A `<name>/<audio>` tree, or the `file` and `speaker` columns of its index.tsv."""
     index = folder / "index.tsv"
     if not index.exists():
         people = files.find_by_speaker(folder)
-        return [Voice(name, "", tuple(paths)) for name, paths in people.items() if paths]
+        return [TrainingSpeaker(name, "", tuple(paths)) for name, paths in people.items() if paths]
     listed = defaultdict(list)
     with index.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
         rows = csv.DictReader(lines, delimiter="\t", restval="")
@@ -52,10 +52,10 @@ def find_voices(folder: Path) -> list[Voice]:
         for row in rows:
             if row["file"].strip():
                 listed[row["speaker"].strip()].append(folder / row["file"].strip())
-    return [Voice(name, paths[0].parent.name, tuple(paths)) for name, paths in listed.items()]
+    return [TrainingSpeaker(name, paths[0].parent.name, tuple(paths)) for name, paths in listed.items()]
 
 
-def sample(voices: list[Voice], most: int, rng: np.random.Generator) -> list[Voice]:
+def sample(voices: list[TrainingSpeaker], most: int, rng: np.random.Generator) -> list[TrainingSpeaker]:
     return [voices[i] for i in sorted(rng.permutation(len(voices))[:most])]
 
 

@@ -17,15 +17,15 @@ from streamid.errors import UsageError
 from streamid.evaluation.metrics import equal_error_rate
 from streamid.frontend.spectra import WIDE_RATE, hop_length
 from streamid.frontend.transcription import SILENCE, Token
-from streamid.models.hmm import rough_states, states_of
+from streamid.models.classic.hmm import rough_states, states_of
 from streamid.prompted.features import features_of
 from streamid.prompted.models import MODEL_FILE
 from streamid.prompted.words import Words
 from streamid.training.channels import Channels, at_level, coloured
 from streamid.training.hearing import through_microphone, through_telephone
-from streamid.training.job import Job
 from streamid.training.logistic import fit_logistic
 from streamid.training.phrases import fit_phone_states, phrases_of_voices
+from streamid.training.run import TrainingRun
 from streamid.training.single_words import Talker, find_talkers
 
 COMMANDS = {
@@ -50,29 +50,29 @@ class _Take(NamedTuple):
     text: list[int]
 
 
-def train_digits(job: Job, commands: Path) -> str:
+def train_digits(run: TrainingRun, commands: Path) -> str:
     """Write the model file; gives a line of figures."""
-    rng = np.random.default_rng(job.seed)
-    phones = fit_phone_states(list(_labelled(job, rng)), _COMPONENTS, rng)
+    rng = np.random.default_rng(run.seed)
+    phones = fit_phone_states(list(_labelled(run, rng)), _COMPONENTS, rng)
     background = Words.from_phones(phones, list(COMMANDS.values()))
-    talkers = find_talkers(commands, list(COMMANDS), background, job.track)
-    people = [_takes(t, job.channels, rng) for t in talkers if len(_testable(t)) >= _FEWEST_WORDS]
+    talkers = find_talkers(commands, list(COMMANDS), background, run.track)
+    people = [_takes(t, run.channels, rng) for t in talkers if len(_testable(t)) >= _FEWEST_WORDS]
     if len(people) < _FEWEST_TALKERS:
         raise UsageError(f"{commands}: needs {_FEWEST_TALKERS} speakers with three takes of several commands")
     fitted, report = _calibrate(background, people, rng)
-    save_arrays(job.folder / MODEL_FILE, phones.arrays() | fitted)
+    save_arrays(run.folder / MODEL_FILE, phones.arrays() | fitted)
     return report
 
 
-def _labelled(job: Job, rng: Generator) -> Iterator[tuple[Floats, Ints]]:
+def _labelled(run: TrainingRun, rng: Generator) -> Iterator[tuple[Floats, Ints]]:
     """Phrases and a pause after each, recognised dry; half then get noise and another microphone."""
-    for _, phrases in phrases_of_voices(job, calls=False):
+    for _, phrases in phrases_of_voices(run, calls=False):
         for phrase in phrases:
             audio = np.concatenate(phrase.samples)
             end = len(audio) // hop_length(WIDE_RATE)
             audio = np.pad(audio, (0, _PAUSE_FRAMES * hop_length(WIDE_RATE)))
             if rng.random() < 0.5:
-                audio = coloured(job.channels.noisy(audio, rng.uniform(12, 35), rng), 6, rng)
+                audio = coloured(run.channels.noisy(audio, rng.uniform(12, 35), rng), 6, rng)
             frames = features_of(Clip.at_full_scale(audio, WIDE_RATE))
             tokens = [*phrase.tokens("phones"), Token(SILENCE, end, len(frames))]
             states = rough_states(tokens, np.ones(len(frames), np.bool_))

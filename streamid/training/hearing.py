@@ -7,11 +7,11 @@ from numpy.random import Generator
 
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.task import Listen
 from streamid.engine.pipeline import Pipeline
 from streamid.engine.stream import Stream
 from streamid.frontend.spectra import NARROW_RATE, WIDE_RATE
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.task import Listen
 from streamid.training.channels import Channels, coloured
 
 
@@ -29,10 +29,10 @@ def through_telephone(audio: Floats, channels: Channels, rng: Generator) -> tupl
     return channels.telephone(channels.noisy(audio, rng.uniform(12, 35), rng), rng), NARROW_RATE
 
 
-def hear(pipeline: Pipeline, audio: Floats, rate: int, task: Listen | None = None) -> Evidence:
+def hear(pipeline: Pipeline, audio: Floats, rate: int, task: Listen | None = None) -> Statistics:
     task = task or Listen()
     Stream(pipeline, task, AudioFormat(rate, "f32le")).play([audio.astype(np.float32)])
-    return task.evidence
+    return task.statistics
 
 
 def within_speaker(groups: Sequence[Floats]) -> Floats:

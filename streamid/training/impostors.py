@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans
 
 from streamid.compute.arrays import Arrays, Floats
-from streamid.decisions.ensemble import Ensemble
 from streamid.engine.pipeline import Pipeline
 from streamid.errors import UsageError
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import WIDE_RATE
-from streamid.models.normalized import Normalized, channel_shapes, channel_types
 from streamid.progress import Tracker
+from streamid.scoring.fusion import Ensemble
+from streamid.scoring.normalization import Normalized, channel_shapes, channel_types
 from streamid.training.channels import Channels
-from streamid.training.corpus import Voice, sample
+from streamid.training.corpus import TrainingSpeaker, sample
 from streamid.training.hearing import hear, through_microphone, through_room, through_telephone
 
 _MOST_VOICES = 150
@@ -27,7 +27,7 @@ _FEWEST_TAKES = 15  # for a mean and a deviation
 
 
 def with_impostors(
-    pipeline: Pipeline, voices: Sequence[Voice], channels: Channels, rng: Generator, track: Tracker
+    pipeline: Pipeline, voices: Sequence[TrainingSpeaker], channels: Channels, rng: Generator, track: Tracker
 ) -> tuple[Pipeline, list[Arrays]]:
     """The pipeline with a fresh cohort for each of its models, and those cohorts."""
     takes: dict[Band, list[Floats]] = {band: [] for band in Band}
@@ -47,9 +47,9 @@ def with_impostors(
         assert isinstance(model, Normalized)
         cohort: dict[str, NDArray[Any]] = {}
         for band in Band:
-            evidence = np.stack([take[pipeline.ensemble.spans[band][number]] for take in takes[band]])
-            cohort[f"{band}.evidence"] = evidence
-            cohort[f"{band}.channels"] = _channel_centres(channel_shapes(evidence, band), rng)
+            statistics = np.stack([take[pipeline.ensemble.spans[band][number]] for take in takes[band]])
+            cohort[f"{band}.evidence"] = statistics
+            cohort[f"{band}.channels"] = _channel_centres(channel_shapes(statistics, band), rng)
         models.append(Normalized(model.model, model.kind, cohort))
         cohorts.append(cohort)
     return Pipeline(pipeline.front_end, Ensemble(models)), cohorts

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from streamid.progress import Tracker
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 from streamid.training.torch_layers import CausalConv
 
 _SAVE_EVERY_SECONDS = 60
@@ -30,11 +30,11 @@ class Plan:
     track: Tracker
 
     @classmethod
-    def of(cls, job: Job, name: str, default_steps: int) -> "Plan":
+    def of(cls, run: TrainingRun, name: str, default_steps: int) -> "Plan":
         """A checkpoint belongs to one corpus, seed and length of training."""
-        steps = job.steps or default_steps
-        checkpoint = job.work_folder / f"{name}-{job.bank.digest}-{steps}.pt"
-        return cls(steps, job.seed, checkpoint, job.deadline, job.track)
+        steps = run.steps or default_steps
+        checkpoint = run.work_folder / f"{name}-{run.bank.digest}-{steps}.pt"
+        return cls(steps, run.seed, checkpoint, run.deadline, run.track)
 
 
 def fit(model: nn.Module, loss_of: Loss, plan: Plan) -> bool:

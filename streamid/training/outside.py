@@ -8,10 +8,10 @@ import numpy as np
 
 from streamid.compute.arrays import Bools, Doubles
 from streamid.config.recognition import RecognitionSettings
-from streamid.decisions.outside import OutsideCalibration, outside_path
 from streamid.errors import UsageError
 from streamid.evaluation.lines import number_or_nan, records
 from streamid.evaluation.metrics import equal_error_rate
+from streamid.scoring.outside import OutsideCalibration, outside_path
 from streamid.training.logistic import fit_logistic
 
 _FEWEST_OF_EACH = 20

@@ -13,12 +13,12 @@ from streamid.frontend.analysis import FrontEnd
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.frontend.transcription import PHONES
-from streamid.models.hmm import STATES_A_PHONE, realigned
-from streamid.models.recognised import NGrams, Phrase
+from streamid.models.classic.hmm import STATES_A_PHONE, realigned
+from streamid.models.classic.recognised import NGrams, Phrase
 from streamid.training.background import speech_blocks
 from streamid.training.corpus import sample
 from streamid.training.hearing import through_telephone
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 _MOST_VOICES = 1000
 _SECONDS_A_VOICE = 12
@@ -26,14 +26,14 @@ _FRAMES_A_GAUSSIAN = 20
 _UNSEEN_COUNT = 0.5
 
 
-def phrases_of_voices(job: Job, *, calls: bool = True) -> Iterator[tuple[list[Band], list[Phrase]]]:
+def phrases_of_voices(run: TrainingRun, *, calls: bool = True) -> Iterator[tuple[list[Band], list[Phrase]]]:
     """The bands that each voice trains, and its phrases. With `calls`, every second voice is in one."""
-    rng, front_end = np.random.default_rng(job.seed), job.front_end()
-    voices = sample(job.voices, _MOST_VOICES, rng)
-    for number, voice in enumerate(job.track(voices, "Recognising speech", len(voices))):
+    rng, front_end = np.random.default_rng(run.seed), run.front_end()
+    voices = sample(run.voices, _MOST_VOICES, rng)
+    for number, voice in enumerate(run.track(voices, "Recognising speech", len(voices))):
         audio = voice.read()[: _SECONDS_A_VOICE * WIDE_RATE]
         if calls and number % 2:
-            yield [Band.NARROW], _phrases(front_end, *through_telephone(audio, job.channels, rng))
+            yield [Band.NARROW], _phrases(front_end, *through_telephone(audio, run.channels, rng))
         else:
             yield list(Band), _phrases(front_end, audio, WIDE_RATE)
 
@@ -46,9 +46,9 @@ def _phrases(front_end: FrontEnd, audio: Floats, rate: int) -> list[Phrase]:
     return [phrase for phrase in phrases if phrase.samples]
 
 
-def background_frequencies(grams: NGrams, job: Job) -> dict[str, Floats]:
+def background_frequencies(grams: NGrams, run: TrainingRun) -> dict[str, Floats]:
     counts = {band: np.full(grams.buckets, _UNSEEN_COUNT, np.float32) for band in Band}
-    for bands, phrases in phrases_of_voices(job):
+    for bands, phrases in phrases_of_voices(run):
         own = sum(grams.count(phrase.tokens(grams.units)) for phrase in phrases)
         for band in bands:
             counts[band] += own

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.random import Generator
 
 from streamid.compute.arrays import unit_rows
-from streamid.decisions.ensemble import Ensemble
 from streamid.engine.pipeline import Pipeline
 from streamid.errors import UsageError
 from streamid.frontend.bands import Band
 from streamid.models.pretrained.cohort import Cohort
 from streamid.models.pretrained.model import PretrainedModel
 from streamid.progress import Tracker
+from streamid.scoring.fusion import Ensemble
 from streamid.training.back_end import embed_takes, fit_back_ends
 from streamid.training.channels import Channels
-from streamid.training.corpus import Voice
+from streamid.training.corpus import TrainingSpeaker
 
 _MOST_VOICES = 1200
 _FLATTENING = 0.2
@@ -29,14 +29,16 @@ def needs_cohort(pipeline: Pipeline) -> bool:
     return any(isinstance(m, PretrainedModel) and not m.cohort.shipped for m in pipeline.ensemble.models)
 
 
-def split_for_cohort(voices: list[Voice], rng: Generator) -> tuple[list[Voice], list[Voice]]:
+def split_for_cohort(
+    voices: list[TrainingSpeaker], rng: Generator
+) -> tuple[list[TrainingSpeaker], list[TrainingSpeaker]]:
     """Half for the cohort and half for trials: nobody may be scored against a cohort that they are in."""
     shuffled = [voices[i] for i in rng.permutation(len(voices))]
     return shuffled[: len(voices) // 2], shuffled[len(voices) // 2 :]
 
 
 def with_cohort(
-    pipeline: Pipeline, voices: Sequence[Voice], channels: Channels, rng: Generator, track: Tracker
+    pipeline: Pipeline, voices: Sequence[TrainingSpeaker], channels: Channels, rng: Generator, track: Tracker
 ) -> tuple[Pipeline, Cohort]:
     (model,) = pipeline.ensemble.models
     assert isinstance(model, PretrainedModel)
@@ -51,7 +53,7 @@ def with_cohort(
     return Pipeline(pipeline.front_end, Ensemble([PretrainedModel(model.embedder, cohort)])), cohort
 
 
-def _varied(voices: list[Voice], rng: Generator) -> list[Voice]:
+def _varied(voices: list[TrainingSpeaker], rng: Generator) -> list[TrainingSpeaker]:
     """A source counts as the square root of its size, so that none drowns the rest."""
     if len(voices) <= _MOST_VOICES:
         return voices

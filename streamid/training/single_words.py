@@ -14,7 +14,7 @@ from streamid.frontend.transcription import Decoder
 from streamid.progress import Tracker
 from streamid.prompted.features import features_of
 from streamid.prompted.words import Words
-from streamid.training.corpus import Voice, find_voices
+from streamid.training.corpus import TrainingSpeaker, find_voices
 
 Talker = list[list[Floats]]
 """One speaker's takes of each word, at 16 kHz."""
@@ -33,7 +33,7 @@ def find_talkers(folder: Path, words: Sequence[str], models: Words, track: Track
     decoder = Decoder(lm=None, ds=2)
     decoder.expect_one_of(words)
 
-    def talker(voice: Voice) -> Talker:
+    def talker(voice: TrainingSpeaker) -> Talker:
         audio, cuts = voice.read(), np.array(starts[voice.name][1:])
         frames = np.split(features_of(Clip.at_full_scale(audio, WIDE_RATE)), cuts // hop_length(WIDE_RATE))
         takes: Talker = [[] for _ in words]

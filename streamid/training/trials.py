@@ -11,16 +11,16 @@ import numpy as np
 from numpy.random import Generator
 
 from streamid.compute.arrays import Bools, Doubles, Floats
-from streamid.decisions.calibration import LONGEST_TEST_SECONDS, BandCalibration, enrollment_term
-from streamid.decisions.evidence import Evidence
-from streamid.decisions.task import Block, Listen, Steps
 from streamid.engine.pipeline import Pipeline
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.models.protocol import Pace
 from streamid.progress import Tracker
+from streamid.scoring.calibration import LONGEST_TEST_SECONDS, BandCalibration, enrollment_term
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.task import Block, Listen, Steps
 from streamid.training.channels import Channels
-from streamid.training.corpus import Voice
+from streamid.training.corpus import TrainingSpeaker
 from streamid.training.hearing import hear, through_microphone, through_room, through_telephone
 
 _ENROLLED_THROUGH = {Band.WIDE: [through_microphone], Band.NARROW: [through_telephone, through_microphone]}
@@ -32,14 +32,14 @@ _SECONDS_BETWEEN_LOOKS = 0.35
 
 
 @dataclass(frozen=True)
-class Trials:
+class SimulatedTrials:
     """One test stream against every enrolment from the same source."""
 
     voice: str
     seconds: Floats
     """[looks]"""
     scores: list[Floats]
-    """For each model, [looks, enrolments]."""
+    """For each model, [tests, enrolments]."""
     enrolled_seconds: Floats
     target: Bools
     weights: Doubles
@@ -57,24 +57,29 @@ class _Looks(Listen):
     def __init__(self, band: Band) -> None:
         super().__init__()
         self.bands = (band,)
-        self.sums: list[Evidence] = []
+        self.sums: list[Statistics] = []
 
     def hear(self, block: Block) -> Steps:
         yield from super().hear(block)
         last = self.sums[-1].seconds if self.sums else 0.0
-        if self.evidence.vectors and self.evidence.seconds >= last + _SECONDS_BETWEEN_LOOKS:
-            self.sums.append(Evidence.total([self.evidence]))
+        if self.statistics.vectors and self.statistics.seconds >= last + _SECONDS_BETWEEN_LOOKS:
+            self.sums.append(Statistics.total([self.statistics]))
         return []
 
 
 def simulate_trials(
-    pipeline: Pipeline, voices: list[Voice], channels: Channels, draws: int, rng: Generator, track: Tracker
-) -> dict[Band, list[Trials]]:
+    pipeline: Pipeline,
+    voices: list[TrainingSpeaker],
+    channels: Channels,
+    draws: int,
+    rng: Generator,
+    track: Tracker,
+) -> dict[Band, list[SimulatedTrials]]:
     sources = defaultdict(list)
     for voice in track(voices, "Reading speech", len(voices)):
         sources[voice.source].append((voice.name, voice.read()[: 4 * _LONGEST_ENROLLMENT].copy()))
     rounds = [(band, people) for band in Band for people in sources.values() if len(people) > 1] * draws
-    trials: dict[Band, list[Trials]] = {band: [] for band in Band}
+    trials: dict[Band, list[SimulatedTrials]] = {band: [] for band in Band}
     for band, people in track(rounds, "Scoring trials", len(rounds)):
         trials[band] += _one_round(pipeline, people, band, channels, rng)
     return trials
@@ -82,8 +87,8 @@ def simulate_trials(
 
 def _one_round(
     pipeline: Pipeline, people: list[tuple[str, Floats]], band: Band, channels: Channels, rng: Generator
-) -> Iterator[Trials]:
-    def heard(audio: Floats, ways: list[Callable[..., tuple[Floats, int]]], task: Listen) -> Evidence:
+) -> Iterator[SimulatedTrials]:
+    def heard(audio: Floats, ways: list[Callable[..., tuple[Floats, int]]], task: Listen) -> Statistics:
         task.bands = (band,)
         return hear(pipeline, *ways[rng.integers(len(ways))](audio, channels, rng), task)
 
@@ -108,7 +113,7 @@ def _one_round(
             weights = np.where(target, 1, 1 / len(enrolled)) / len(people) ** 0.5
             seconds = np.array([total.band_seconds[band] for total in looks.sums], np.float32)
             scores = score(np.stack([total.vectors[band] for total in looks.sums]))
-            yield Trials(name, seconds, scores, enrolled_seconds, target, weights)
+            yield SimulatedTrials(name, seconds, scores, enrolled_seconds, target, weights)
 
 
 def _split(audio: Floats, rng: Generator) -> tuple[Floats, Floats]:

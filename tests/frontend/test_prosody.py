@@ -9,7 +9,7 @@ from streamid.engine.loading import load_front_end
 from streamid.frontend.framing import BLOCK_FRAMES
 from streamid.frontend.pitch import HISTORY, pitches
 from streamid.frontend.prosody import EDGES, SPANS, Contours
-from streamid.models.prosody import histograms
+from streamid.models.classic.prosody import histograms
 from streamid.training.background import analyse
 
 ROW = HISTORY + 2040

@@ -2,14 +2,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from streamid.decisions.gallery import Look
-from streamid.decisions.ranking import Candidates
 from streamid.meeting.matching import Matcher
+from streamid.scoring.gallery import Scores
+from streamid.tasks.ranking import Candidates
 
 
 def named(llrs, seconds=10, held=None, holders=None, guests=0, rate=0.02):
-    look = Look(SimpleNamespace(names=tuple(llrs)), np.array(list(llrs.values()), np.float32), 1.0, 2.5)
-    match = Matcher(Candidates(None), rate).best(look, seconds, held, holders or {}, guests)
+    scores = Scores(SimpleNamespace(names=tuple(llrs)), np.array(list(llrs.values()), np.float32), 1.0, 2.5)
+    match = Matcher(Candidates(None), rate).best(scores, seconds, held, holders or {}, guests)
     return match.name if match and match.convincing else None
 
 
@@ -19,7 +19,7 @@ def test_nobody_is_named_from_an_empty_gallery_or_between_two_close_voices():
     assert named({"ana": 9, "bo": 6}) == "ana"
 
 
-def test_more_people_less_speech_or_a_lower_rate_need_more_evidence():
+def test_more_people_less_speech_or_a_lower_rate_need_more_statistics():
     assert named({"ana": 0}) == "ana"
     assert named({"ana": 0} | {str(absent): -20 for absent in range(50)}) is None
     assert named({"ana": 0}, seconds=0.3) is None

@@ -16,7 +16,7 @@ def test_scores_match_naive_adaptive_normalisation():
         return (ours @ theirs.T - nearest.mean(1, keepdims=True)) / nearest.std(1, keepdims=True)
 
     back_end = CosineBackEnd(centre, whitening, cohort)
-    scores = back_end.scorer(back_end.profiles(enrolled), lambda evidence: evidence)(tests)
+    scores = back_end.scorer(back_end.profiles(enrolled), lambda statistics: statistics)(tests)
     np.testing.assert_allclose(
         scores, (standardised(tests, enrolled) + standardised(enrolled, tests).T) / 2, rtol=0.01
     )

@@ -15,7 +15,7 @@ def test_scores_match_naive_maths(band):
     settings = load_config("gmm").recognition
     pipeline, arrays = load_pipeline(settings), load_arrays(settings.file(f"gmm-{band}.npz"))
     voices = [("ana", "enroll"), ("bo", "enroll"), ("ana", "turn1")]
-    evidence = np.stack([hear(pipeline, speech(*voice), 16_000).vectors[band] for voice in voices])
+    statistics = np.stack([hear(pipeline, speech(*voice), 16_000).vectors[band] for voice in voices])
 
     def vector(statistics):
         counts, sums = np.hsplit(statistics.reshape(len(arrays["means"]), -1).astype(float), [1])
@@ -28,8 +28,8 @@ def test_scores_match_naive_maths(band):
     def deviation(unit):
         return np.sqrt(np.r_[(arrays["voices"] @ unit) ** 2, 1] @ arrays["spreads"])
 
-    *enrolled, test = map(vector, evidence)
+    *enrolled, test = map(vector, statistics)
     expected = [person @ test * (0.5 / deviation(person) + 0.5 / deviation(test)) for person in enrolled]
     (model,) = pipeline.ensemble.models
-    scores = model.scorer(model.profiles(evidence[:2], band), band)(evidence[2:])
+    scores = model.scorer(model.profiles(statistics[:2], band), band)(statistics[2:])
     np.testing.assert_allclose(scores[0], expected, atol=0.02)

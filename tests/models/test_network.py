@@ -18,14 +18,14 @@ def recorded_case():
 
 
 def embed_streaming(arrays):
-    """One block at a time, summing the evidence."""
+    """One block at a time, summing the statistics."""
     widened = {k: a.astype(np.float32) if a.dtype == np.float16 else a for k, a in arrays.items()}
     network = SpeakerNetwork(widened | unfitted_back_ends(len(arrays["offset"])))
-    state, evidence = network.new_state(Band.WIDE, Pace.ROLLING), 0
+    state, statistics = network.new_state(Band.WIDE, Pace.ROLLING), 0
     for spectra in recorded_case().reshape(4, 1, 24, 64):
         blocks = Blocks(spectra, np.ones((1, 24), bool), np.zeros(1, np.int64), (), ())
-        evidence += network.observe(blocks, Band.WIDE, [state])
-    return network.embed(evidence)[0]
+        statistics += network.observe(blocks, Band.WIDE, [state])
+    return network.embed(statistics)[0]
 
 
 def test_streaming_equals_a_recorded_training_time_pass():

@@ -11,12 +11,12 @@ import pytest
 
 from streamid import AudioFormat, ConfigError, Engine, Identify, Recognizer, Verify, load_config
 from streamid.cli.main import run
-from streamid.decisions.task import Listen
 from streamid.frontend.bands import Band
 from streamid.frontend.kaldi import Filterbank
 from streamid.models.pretrained import load
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.protocol import Pace
+from streamid.tasks.task import Listen
 from streamid.training.channels import sped_up
 from tests.support import SHARED, converse, g711, needs_shared, pcm, pieces, recording, speech, write_wav
 
@@ -181,7 +181,7 @@ def test_a_calibration_that_fails_leaves_the_former_one(cli, calibrated, corpus,
 def test_a_model_is_known_by_its_output(calibrated, tmp_path):
     def keys(**options):
         model = load(settings(tiny_model(tmp_path / "a.onnx", **options), calibrated).recognition)
-        return {model.evidence_key, model.score_key}
+        return {model.statistics_key, model.score_key}
 
     assert keys(name="other", noise=1e-3) == keys()
     assert not keys(seed=1) & keys()
@@ -222,7 +222,7 @@ class Collect(Listen):
         self.pace, self.blocks = pace, []
 
     def hear(self, block):
-        self.blocks += [vector.copy() for vector in block.evidence.vectors.values()]
+        self.blocks += [vector.copy() for vector in block.statistics.vectors.values()]
         return super().hear(block)
 
 
@@ -240,10 +240,10 @@ def test_every_pace_sums_to_the_same_voice_at_any_gain(tiny):
     np.testing.assert_allclose(quiet.sum(0), loud.sum(0), atol=0.02)
 
 
-def test_no_second_of_live_speech_is_without_evidence(tiny):
+def test_no_second_of_live_speech_is_without_statistics(tiny):
     for pace, most_empty in [(Pace.TURNS, 0), (Pace.ROLLING, 3)]:
-        has_evidence = collect(tiny, speech("bo", "enroll"), pace).any(1)
-        assert np.diff(np.flatnonzero([True, *has_evidence, True])).max() - 1 <= most_empty
+        has_statistics = collect(tiny, speech("bo", "enroll"), pace).any(1)
+        assert np.diff(np.flatnonzero([True, *has_statistics, True])).max() - 1 <= most_empty
 
 
 def test_silence_is_never_embedded(tiny, monkeypatch):

@@ -36,4 +36,4 @@ def known_prompt(monkeypatch):
 @pytest.fixture
 def inconclusive(monkeypatch, known_prompt):
     """No ratio is high enough to accept."""
-    monkeypatch.setattr("streamid.decisions.gallery.Look.threshold", lambda *_, **__: 1e9)
+    monkeypatch.setattr("streamid.scoring.gallery.Scores.threshold", lambda *_, **__: 1e9)

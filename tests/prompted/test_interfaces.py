@@ -89,7 +89,7 @@ async def test_a_question_outlasts_stop_and_reaches_no_log(store, inconclusive, 
 async def test_an_unanswered_question_expires(store, inconclusive, monkeypatch):
     clock = [0.0]
     monkeypatch.setattr("streamid.prompted.challenge.monotonic", lambda: clock[0])
-    monkeypatch.setattr("streamid.server.prompts._GRACE_SECONDS", -29.8)
+    monkeypatch.setattr("streamid.server.websocket.prompts._GRACE_SECONDS", -29.8)
 
     def too_late():
         clock[0] = 31

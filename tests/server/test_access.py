@@ -6,8 +6,10 @@ from websockets.datastructures import Headers
 from websockets.exceptions import InvalidStatus
 
 from streamid import UsageError
-from streamid.server import access, connection, lifetime
+from streamid.server import access
 from streamid.server.app import running
+from streamid.server.websocket import connection
+from streamid.service import lifetime
 from tests.server.support import named, read_all, script
 
 ROUTES = ["/", "/healthz", "/metrics", "/v1/stream", "/v1/events", "/v1/twilio", "/v1/jambonz"]

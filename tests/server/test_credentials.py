@@ -13,8 +13,8 @@ from websockets.exceptions import InvalidStatus
 from clients.replay.carriers import CARRIERS, AudioSocket, Twilio
 from streamid import ConfigError, load_config
 from streamid.config.calls import EVERY_SCOPE, AudioSocketSettings
-from streamid.server import modes
-from streamid.server.audiosocket import is_allowed
+from streamid.server.telephony.audiosocket import is_allowed
+from streamid.server.websocket import modes
 from tests.server.support import events_of, read_all, until
 
 SECRET = "a secret that is long enough for HS256"

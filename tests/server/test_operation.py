@@ -19,8 +19,8 @@ from clients.replay.dial import Call, Gateway
 from clients.replay.run import Replay
 from streamid import load_config
 from streamid.config.calls import CallSettings
-from streamid.server.claim_limit import ClaimLimit
-from streamid.server.cluster.peers import Peers
+from streamid.service.lockout import Lockout
+from streamid.service.peers import Peers
 from tests.server.support import call, messages, read_all, send_all, serving, talk, until, verdicts
 from tests.support import recording
 
@@ -51,7 +51,7 @@ async def test_a_busy_server_that_lags_refuses_calls(start_server):
 
 
 async def test_failures_expire_and_claims_at_once_are_bounded():
-    limit = ClaimLimit(CallSettings(max_failed_claims=1, failed_claim_seconds=0.01), Peers())
+    limit = Lockout(CallSettings(max_failed_claims=1, failed_claim_seconds=0.01), Peers())
     assert [await limit.begin("bo") for _ in range(5)] == [True] * 4 + [False]
     await limit.settle("bo", failed=True)
     await asyncio.sleep(0.05)

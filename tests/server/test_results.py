@@ -13,7 +13,7 @@ from standardwebhooks import Webhook
 
 from clients.replay.carriers import Twilio
 from streamid import ConfigError
-from streamid.server import hub
+from streamid.service.events import hub
 from tests.server.support import call, messages, read_all, script, send_all, talk, until, verdicts
 
 BO = talk("bo")[: 8 * 8000]
@@ -42,7 +42,7 @@ async def test_a_subscriber_that_stops_reading_is_closed_and_told_why(server, mo
     async with server.connect("/v1/events") as subscriber, asyncio.timeout(30):
         subscriber.transport.pause_reading()
         while 'code="too_slow"' not in (await server.request("/metrics"))[1]:
-            server.running.services.outlets.hub.publish({"type": "end", "stream": "s" * 500_000})
+            server.running.services.sinks.hub.publish({"type": "end", "stream": "s" * 500_000})
         subscriber.transport.resume_reading()
         assert ((await read_all(subscriber))[-1]["code"], subscriber.close_code) == ("too_slow", 1008)
 

@@ -10,7 +10,7 @@ from streamid.cli.options import ConfigOption, JsonOption, ModelOption, StoreOpt
 from streamid.cli.output import note, say, say_json
 
 if TYPE_CHECKING:
-    from streamid.engine.recognizer import Recognizer
+    from streamid.service.recognizer import Recognizer
 
 _ENROLLED = ("ana", "bo")
 _CONVERSATION = (("ana", 1), ("bo", 1), ("stranger", 1), ("ana", 2), ("bo", 2))
@@ -39,7 +39,7 @@ def demo(
         for name in _ENROLLED:
             enrolled = recognizer.enroll(name, DEMO_VOICES / name / "enroll.opus")
             note(f"Enrolled {name}, a synthetic voice, on {enrolled.speech_seconds:.0f} s of speech.")
-        asyncio.run(_converse(recognizer, as_json))
+        asyncio.run(_run(recognizer, as_json))
         for voice in ("ana", "stranger"):
             result = recognizer.verify("ana", DEMO_VOICES / voice / "turn3.opus")
             if as_json:
@@ -52,16 +52,16 @@ def demo(
     note("Next: `streamid enroll YOUR_NAME`, then `streamid monitor`.")
 
 
-async def _converse(recognizer: "Recognizer", as_json: bool) -> None:
+async def _run(recognizer: "Recognizer", as_json: bool) -> None:
     import asyncio
     from itertools import accumulate
 
     from streamid.audio import files
     from streamid.audio.formats import AudioFormat
     from streamid.cli.live import ChangeLines
-    from streamid.decisions.identify import Identify
     from streamid.engine.engine import Engine
     from streamid.engine.warmup import DEMO_VOICES
+    from streamid.tasks.identify import Identify
 
     audio_format = AudioFormat(encoding="f32le")
     rate = audio_format.sample_rate

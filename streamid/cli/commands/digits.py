@@ -23,9 +23,9 @@ from streamid.errors import UsageError
 from streamid.names import normal_name
 
 if TYPE_CHECKING:
-    from streamid.decisions.events import Event
-    from streamid.engine.recognizer import Recognizer
     from streamid.prompted import Challenge, Lesson
+    from streamid.service.recognizer import Recognizer
+    from streamid.tasks.events import Event
 
 _digits = typer.Typer(help="Verify a voice by random digits, so that an old recording fails.")
 
@@ -73,7 +73,7 @@ def enroll(
             result = prompter.enroll_files(name, pairs, replace=replace)
         else:
             recognizer.warm_up()
-            _converse(recognizer, lesson := prompter.lesson(), source, device, as_json)
+            _run(recognizer, lesson := prompter.lesson(), source, device, as_json)
             result = prompter.enroll(name, lesson.takes, replace=replace)
     _show(result, as_json)
 
@@ -93,7 +93,7 @@ def verify(
 
     with open_recognizer(store, config, model) as recognizer:
         recognizer.warm_up()
-        _converse(recognizer, challenge := Prompter(recognizer).challenge(name), source, device, as_json)
+        _run(recognizer, challenge := Prompter(recognizer).challenge(name), source, device, as_json)
     while question := challenge.question:
         _show(question, as_json)
         _show(challenge.answer(None if source == "-" else _read_answer()), as_json)
@@ -136,15 +136,17 @@ def train(
 ) -> None:
     """Train the digits' background model on any English speech."""
     from streamid.training.digits import train_digits
-    from streamid.training.job import Job
+    from streamid.training.run import TrainingRun
 
     settings(config, model)
-    job = Job.prepare(speech, noise, rooms, out, seed=seed, steps=None, deadline=math.inf, track=progress)
-    say(train_digits(job, commands))
+    run = TrainingRun.prepare(
+        speech, noise, rooms, out, seed=seed, steps=None, deadline=math.inf, track=progress
+    )
+    say(train_digits(run, commands))
     say(f"Trained. To use it, set recognition.folder to {out}.")
 
 
-def _converse(
+def _run(
     recognizer: "Recognizer",
     task: "Challenge | Lesson",
     source: str | None,

@@ -25,8 +25,8 @@ from streamid.names import normal_name
 
 if TYPE_CHECKING:
     from streamid.audio.clips import Clip
-    from streamid.decisions.events import Enrollment
-    from streamid.engine.recognizer import Recognizer
+    from streamid.service.recognizer import Recognizer
+    from streamid.tasks.events import Enrollment
 
 _SAME_VOICE = 12.0
 _EVENTS_TO_COMPARE = 40  # about 10 s of speech
@@ -86,7 +86,7 @@ def enroll(
 
 def _warn_of_double(recognizer: "Recognizer", name: str, recording: Path) -> None:
     """Two names for one voice tie, so neither would ever be given."""
-    from streamid.decisions.identify import Identify
+    from streamid.tasks.identify import Identify
 
     # A pipe cannot be read again.
     if recording.is_file() and recognizer.gallery is not None and len(recognizer.store.entries()) > 1:
@@ -119,7 +119,7 @@ def _record(recognizer: "Recognizer", device: str | None, seconds: float) -> lis
     from rich.progress import Progress
 
     from streamid.audio.microphone import open_microphone
-    from streamid.decisions.enroll import Record
+    from streamid.tasks.enroll import Record
 
     with (
         open_microphone(device) as feed,

@@ -17,7 +17,7 @@ from streamid.cli.options import (
 from streamid.cli.output import note, progress, say, say_json
 
 if TYPE_CHECKING:
-    from streamid.decisions.events import Identity
+    from streamid.tasks.events import Identity
 
 
 def register(app: typer.Typer) -> None:
@@ -34,7 +34,7 @@ def identify(
     model: ModelOption = None,
 ) -> int:
     """Say who speaks in each recording, from all of its speech."""
-    from streamid.decisions.identify import IdentifyWhole
+    from streamid.tasks.identify import IdentifyWhole
 
     batch = Batch()
     with open_recognizer(store, config, model) as recognizer:

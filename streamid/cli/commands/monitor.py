@@ -55,10 +55,10 @@ def monitor(
     from streamid.audio.formats import AudioFormat
     from streamid.cli.live import watch
     from streamid.cli.meeting.live import watch_meeting
-    from streamid.decisions.identify import Identify
-    from streamid.decisions.task import Task, Together
-    from streamid.decisions.verify import Verify
     from streamid.meeting import warm_up_meetings
+    from streamid.tasks.identify import Identify
+    from streamid.tasks.task import Task, Together
+    from streamid.tasks.verify import Verify
 
     if list_devices:
         _list_devices(as_json)

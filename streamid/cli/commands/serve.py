@@ -40,7 +40,7 @@ def serve(
     else:
         from uvloop import run
 
-    from streamid.server import logs
+    from streamid.service.events import logs
 
     if workers != 1 and sys.platform != "linux":
         raise UsageError("--workers needs Linux, which spreads a port's connections over processes")
@@ -50,9 +50,9 @@ def serve(
     starting: AbstractAsyncContextManager[Server | Supervisor]
     with contextlib.ExitStack() as stack:
         if workers == 1:
-            from streamid.engine.recognizer import Recognizer
             from streamid.server.app import running
-            from streamid.server.cluster.peers import Peers
+            from streamid.service.peers import Peers
+            from streamid.service.recognizer import Recognizer
 
             recognizer = stack.enter_context(Recognizer(store, chosen, track=progress))
             starting = running(recognizer, host, port, Peers(link))
@@ -91,7 +91,7 @@ async def _serve_until_stopped(
 ) -> None:
     import asyncio
 
-    from streamid.server import logs
+    from streamid.service.events import logs
 
     signals: asyncio.Queue[int] = asyncio.Queue()
     async with starting as server:

@@ -43,16 +43,18 @@ def train(
     model: ModelOption = None,
 ) -> None:
     """Train the preset's models on your own speech. One speaker in ten is left out for `calibrate`."""
-    from streamid.training.job import Job
     from streamid.training.recipes import train_all
+    from streamid.training.run import TrainingRun
 
     deadline = time.monotonic() + 60 * minutes
     recognition = settings(config, model).recognition
     if recognition.pretrained:
         raise UsageError("a pretrained model is not trained here; run `streamid calibrate` with it")
-    job = Job.prepare(speech, noise, rooms, out, seed=seed, steps=steps, deadline=deadline, track=progress)
-    if train_all(recognition, job, detector=detector):
-        say(f"Trained. Next: streamid calibrate {speech} --held-out --config {job.config_path}")
+    run = TrainingRun.prepare(
+        speech, noise, rooms, out, seed=seed, steps=steps, deadline=deadline, track=progress
+    )
+    if train_all(recognition, run, detector=detector):
+        say(f"Trained. Next: streamid calibrate {speech} --held-out --config {run.config_path}")
     else:
         note("Paused at the time limit. Run the same command to go on.")
 

@@ -13,8 +13,8 @@ from streamid.cli.output import NOT_ACCEPTED, progress, say, say_json
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
-    from streamid.decisions.events import Verification
-    from streamid.engine.recognizer import Recognizer
+    from streamid.service.recognizer import Recognizer
+    from streamid.tasks.events import Verification
 
 
 def register(app: typer.Typer) -> None:
@@ -34,7 +34,7 @@ def verify(
     model: ModelOption = None,
 ) -> int:
     """Stream each recording until a claim is accepted or rejected. Exits with 1 unless all are accepted."""
-    from streamid.decisions.verify import Verify
+    from streamid.tasks.verify import Verify
 
     if trials and outside is not None:
         raise UsageError("--outside is the score of one claim; it does not go with --trials")
@@ -72,7 +72,7 @@ def _claimed(
 def _listed(recognizer: "Recognizer", trials: Path, batch: Batch) -> Iterator[tuple[Path, "Verification"]]:
     """In the order given, though a recording is streamed once for all the claims on it. None adapts."""
     from streamid.cli.trials import read_trials
-    from streamid.decisions.verify import VerifyEach
+    from streamid.tasks.verify import VerifyEach
 
     recognizer.stream(VerifyEach([]))  # refuses a model without a calibration once
     assert recognizer.gallery is not None

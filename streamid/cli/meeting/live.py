@@ -9,16 +9,16 @@ from rich.live import Live
 
 from streamid.audio.sources import Feed
 from streamid.cli.live import follow
-from streamid.cli.meeting.prompt import Prompt, open_prompt
+from streamid.cli.meeting.line_editor import LineEditor, open_line_editor
 from streamid.cli.meeting.view import COMMANDS, MeetingView
 from streamid.cli.output import note, say, say_json
-from streamid.decisions.events import Event
-from streamid.engine.recognizer import Recognizer
 from streamid.engine.stream import Stream
 from streamid.errors import StreamIdError, UsageError
 from streamid.meeting.events import Relabel, Turn
 from streamid.meeting.formats import talk_lines
 from streamid.meeting.label import Label
+from streamid.service.recognizer import Recognizer
+from streamid.tasks.events import Event
 
 
 def watch_meeting(recognizer: Recognizer, candidates: list[str] | None, feed: Feed, *, as_json: bool) -> None:
@@ -29,8 +29,8 @@ def watch_meeting(recognizer: Recognizer, candidates: list[str] | None, feed: Fe
     events = (event for _, events in steps for event in events)
     with contextlib.suppress(KeyboardInterrupt):
         if interactive:
-            with open_prompt() as prompt:
-                _show(recognizer, stream, task, steps, MeetingView(feed, prompt), prompt)
+            with open_line_editor() as editor:
+                _show(recognizer, stream, task, steps, MeetingView(feed, editor), editor)
         elif as_json:
             for event in events:
                 say_json(event.to_dict())
@@ -63,9 +63,9 @@ def _say_changes(events: Iterable[Event]) -> None:
 
 def _show(
     recognizer: Recognizer, stream: Stream, task: Label, steps: Iterable[tuple[bytes, list[Event]]],
-    view: MeetingView, prompt: Prompt | None,
+    view: MeetingView, editor: LineEditor | None,
 ) -> None:  # fmt: skip
-    def obey(line: str) -> str:
+    def handle(line: str) -> str:
         verb, key, rest = (*line.split(maxsplit=2), "", "", "")[:3]
         if verb not in ("name", "enroll", "merge") or not rest:
             raise UsageError(f"type one of: {COMMANDS}")
@@ -83,9 +83,9 @@ def _show(
         for chunk, events in steps:
             view.meters.update(chunk, stream.speaking)
             view.hear(events)
-            for line in prompt.lines() if prompt else ():
+            for line in editor.lines() if editor else ():
                 try:
-                    view.message = obey(line)
+                    view.message = handle(line)
                 except StreamIdError as refusal:
                     view.message = str(refusal)
             if view.due():

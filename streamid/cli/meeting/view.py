@@ -11,14 +11,14 @@ from rich.panel import Panel
 from rich.text import Text
 
 from streamid.audio.sources import Feed
-from streamid.cli.meeting.prompt import Prompt
+from streamid.cli.meeting.line_editor import LineEditor
 from streamid.cli.view import Meters
-from streamid.decisions.events import Event
 from streamid.errors import UsageError
 from streamid.meeting.events import Relabel, Turn
 from streamid.meeting.formats import clock
 from streamid.meeting.talk import Talk
 from streamid.names import printable
+from streamid.tasks.events import Event
 
 COMMANDS = "name ROW NAME | enroll ROW NAME | merge ROW ROW"
 
@@ -29,10 +29,10 @@ _COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
 class MeetingView:
-    def __init__(self, feed: Feed, prompt: Prompt | None) -> None:
+    def __init__(self, feed: Feed, editor: LineEditor | None) -> None:
         self.meters = Meters(feed)
         self.message = ""
-        self._prompt = prompt
+        self._editor = editor
         self._talk = Talk()
         self._recent: deque[Turn] = deque()
         self._now: Turn | None = None
@@ -80,10 +80,10 @@ class MeetingView:
             lane = self._lane(label, _COLOURS[ord(key[-1]) % len(_COLOURS)])
             figures = f" {clock(round(seconds)):>7} {seconds / total:4.0%}"
             rows.add_row(Text.assemble((f"{key} ", "dim"), printable(label)), lane.append(figures))
-        if self._prompt is None:
+        if self._editor is None:
             return self.meters.framed(rows)
         message = Text(printable(self.message)) if self.message else Text(COMMANDS, "dim")
-        return self.meters.framed(Group(rows, "", message, Text(f"> {printable(self._prompt.typed)}▏")))
+        return self.meters.framed(Group(rows, "", message, Text(f"> {printable(self._editor.typed)}▏")))
 
     def _lane(self, label: str, colour: str) -> Text:
         spoken = {int((turn.start + turn.end) / 2) for turn in self._recent if turn.speaker == label}

@@ -21,11 +21,11 @@ class ChangeState:
     model_state: object
     before: Floats
     latest: deque[tuple[int, Floats]] = field(default_factory=deque)
-    """Each block's frames of speech and evidence."""
+    """Each block's frames of speech and statistics."""
 
-    def split(self, frames: int, evidence: Floats) -> tuple[Floats, Floats]:
-        """Take one block; gives the evidence of the latest speech, and of what came before it."""
-        self.latest.append((frames, evidence))
+    def split(self, frames: int, statistics: Floats) -> tuple[Floats, Floats]:
+        """Take one block; gives the statistics of the latest speech, and of what came before it."""
+        self.latest.append((frames, statistics))
         while sum(own for own, _ in self.latest) - self.latest[0][0] >= CHANGE_FRAMES:
             self.before = _BEFORE_KEEP * self.before + self.latest.popleft()[1]
         return np.sum([own for _, own in self.latest], axis=0), self.before
@@ -36,7 +36,7 @@ class ChangeDetector:
         self._model = model
 
     def new_state(self, band: Band) -> ChangeState:
-        before = np.zeros(self._model.evidence_size(band), np.float32)
+        before = np.zeros(self._model.statistics_size(band), np.float32)
         return ChangeState(self._model.new_state(band, Pace.ROLLING), before)
 
     def __call__(self, blocks: Blocks, band: Band, states: Sequence[ChangeState | None]) -> list[bool]:
@@ -47,10 +47,10 @@ class ChangeDetector:
             return changes
         some, owners = blocks.select(rows)
         watched = [state for owner in owners if (state := states[owner])]
-        evidence = self._model.observe(some, band, [state.model_state for state in watched])
+        statistics = self._model.observe(some, band, [state.model_state for state in watched])
         sides = [
             watched[owner].split(frames, own.copy())
-            for owner, frames, own in zip(some.owners, some.speech.sum(1).tolist(), evidence, strict=True)
+            for owner, frames, own in zip(some.owners, some.speech.sum(1).tolist(), statistics, strict=True)
         ]
         latest, before = map(np.stack, zip(*sides, strict=True))
         scores = self._model.scorer(self._model.profiles(before, band), band)(latest).diagonal()

@@ -1,4 +1,4 @@
-"""A pretrained model in the engine. Evidence is the sum of unit embeddings, weighted by their speech."""
+"""A pretrained model in the engine. Statistics are the sum of unit embeddings, weighted by their speech."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from streamid.models.protocol import Pace, Scorer, SpeakerModel, fingerprint
 
 _PACERS: dict[Pace, type[Pacer]] = {Pace.WHOLE: WholePacer, Pace.ROLLING: RollingPacer, Pace.TURNS: TurnPacer}
 _TRACE = np.float32(1e-4)
-"""Of the last stretch's evidence, repeated until the next, so that a sum of recent blocks is not empty."""
+"""Of the last stretch's statistics, repeated until the next, so that a sum of recent blocks is not empty."""
 _NOTHING = 1e-8
 _SILENT = 1e-8
 
@@ -31,7 +31,7 @@ class _State:
     ending: Floats | None = None
     """The last samples heard."""
     given: Floats | float = 0.0
-    """The evidence of the last stretch, which the next may take back."""
+    """The statistics of the last stretch, which the next may take back."""
 
     def paused_before(self, samples: Floats, rate: int) -> bool:
         """Blocks without speech never come here, but a block starts with the end of the one before."""
@@ -39,7 +39,7 @@ class _State:
         start, ending, self.ending = samples[:overlap], self.ending, samples[-overlap:].copy()
         return ending is not None and not (np.array_equal(start, ending) and np.ptp(start) > 0)
 
-    def evidence(self, stretch: Stretch, embedding: Floats) -> Floats:
+    def statistics(self, stretch: Stretch, embedding: Floats) -> Floats:
         before, self.given = self.given, embedding * np.float32(stretch.weight / FRAME_RATE)
         return self.given - before if stretch.supersedes else self.given
 
@@ -48,13 +48,13 @@ class PretrainedModel(SpeakerModel):
     def __init__(self, embedder: Embedder, cohort: Cohort, detector: ChangeDetector | None = None) -> None:
         """Without a `detector`, a change of voice within a turn is noticed at the next stretch."""
         self.embedder, self.cohort, self._detector = embedder, cohort, detector
-        self.evidence_key = cohort.key
+        self.statistics_key = cohort.key
         # As `load_arrays` widens them, so that a cohort has one key before and after it is saved.
         arrays = {name: array.astype(np.float32) for name, array in (cohort.back_ends or {}).items()}
         self._back_ends = {band: CosineBackEnd.of(arrays, band) for band in Band if arrays}
         self.score_key = fingerprint("pretrained", [arrays[name] for name in sorted(arrays)])
 
-    def evidence_size(self, band: Band) -> int:
+    def statistics_size(self, band: Band) -> int:
         return int(self.cohort.probe.shape[1])
 
     def new_state(self, band: Band, pace: Pace) -> _State:
@@ -77,28 +77,28 @@ class PretrainedModel(SpeakerModel):
             steps.append((state, stretch, state.pacer.current))
         due = [stretch.power for _, stretch, _ in steps if stretch]
         embeddings = iter(self.embedder(due, band) if due else ())
-        evidence = np.zeros((len(steps), self.evidence_size(band)), np.float32)
+        statistics = np.zeros((len(steps), self.statistics_size(band)), np.float32)
         for row, (state, stretch, current) in enumerate(steps):
             if stretch:
-                evidence[row] = state.evidence(stretch, next(embeddings))
+                statistics[row] = state.statistics(stretch, next(embeddings))
             elif current:
-                evidence[row] = _TRACE * state.given
-        return evidence
+                statistics[row] = _TRACE * state.given
+        return statistics
 
     def flush(self, state: _State, band: Band) -> Floats | None:
         stretch = state.pacer.flush()
-        return state.evidence(stretch, self.embedder([stretch.power], band)[0]) if stretch else None
+        return state.statistics(stretch, self.embedder([stretch.power], band)[0]) if stretch else None
 
-    def profiles(self, evidence: Floats, band: Band) -> Floats:
-        return self._back_end(band).profiles(evidence)
+    def profiles(self, statistics: Floats, band: Band) -> Floats:
+        return self._back_end(band).profiles(statistics)
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer:
-        normalised = self._back_end(band).scorer(profiles, lambda evidence: evidence)
+        normalised = self._back_end(band).scorer(profiles, lambda statistics: statistics)
 
-        def score(evidence: Floats) -> Floats:
-            scores = normalised(evidence)
+        def score(statistics: Floats) -> Floats:
+            scores = normalised(statistics)
             # Before the first embedding, everyone is just as alike as the nearest strangers.
-            scores[np.abs(evidence).max(1) < _NOTHING] = 0
+            scores[np.abs(statistics).max(1) < _NOTHING] = 0
             return scores
 
         return score

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 
 from streamid.config import Config
 from streamid.errors import StreamIdError
-from streamid.server import logs
 from streamid.server.cluster.links import Link, SocketLink, Switch
-from streamid.server.cluster.peers import new_server_id
 from streamid.server.ports import reserved
+from streamid.service.events import logs
+from streamid.service.peers import new_server_id
 
 _RESTART_SECONDS = 1
 
@@ -91,7 +91,7 @@ class Supervisor:
             with its_end:
                 # In its own session, so that Ctrl-C reaches it only through this process.
                 worker = await asyncio.create_subprocess_exec(
-                    sys.executable, "-P", "-m", f"{__package__}.worker", str(number), str(its_end.fileno()),
+                    sys.executable, "-P", "-m", "streamid.server.worker", str(number), str(its_end.fileno()),
                     stdin=PIPE, stdout=PIPE, pass_fds=[its_end.fileno()], start_new_session=True,
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 )  # fmt: skip

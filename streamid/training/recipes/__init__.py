@@ -1,4 +1,4 @@
-"""How each model is trained: the module of its name, with `train(job)`, false if time ran out."""
+"""How each model is trained: the module of its name, with `train(run)`, false if time ran out."""
 
 import importlib
 import importlib.util
@@ -6,10 +6,10 @@ import json
 
 from streamid.config.recognition import RecognitionSettings
 from streamid.errors import UsageError
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train_all(settings: RecognitionSettings, job: Job, *, detector: bool) -> bool:
+def train_all(settings: RecognitionSettings, run: TrainingRun, *, detector: bool) -> bool:
     """True once everything is trained, and a configuration file that uses it is written."""
     names = [
         name
@@ -22,10 +22,10 @@ def train_all(settings: RecognitionSettings, job: Job, *, detector: bool) -> boo
         recipes = [importlib.import_module(f"{__name__}.{name}") for name in ["detector"] * detector + names]
     except ModuleNotFoundError as error:
         raise UsageError(f"training this needs {error.name}: pip install 'streamid[train]'") from error
-    if not all(recipe.train(job) for recipe in recipes):
+    if not all(recipe.train(run) for recipe in recipes):
         return False
-    if not job.config_path.exists():
+    if not run.config_path.exists():
         chosen = settings.model_dump(exclude_defaults=True) | {"folder": "."}
         lines = (f"{key} = {json.dumps(value)}\n" for key, value in chosen.items())
-        job.config_path.write_text("".join(["[recognition]\n", *lines]))
+        run.config_path.write_text("".join(["[recognition]\n", *lines]))
     return True

@@ -9,8 +9,8 @@ from streamid.compute.arrays import save_arrays
 from streamid.compute.layers import Layer
 from streamid.frontend.bands import TELEPHONE_BINS
 from streamid.training.batches import detector_batch
-from streamid.training.job import Job
 from streamid.training.loop import Plan, fit
+from streamid.training.run import TrainingRun
 from streamid.training.torch_layers import CausalNet
 
 LAYERS = (
@@ -28,8 +28,8 @@ _BATCH = 48
 _FRAMES = 400
 
 
-def train(job: Job) -> bool:
-    bank, plan = job.bank, Plan.of(job, "detector", _STEPS)
+def train(run: TrainingRun) -> bool:
+    bank, plan = run.bank, Plan.of(run, "detector", _STEPS)
     torch.manual_seed(plan.seed)
     model = CausalNet(LAYERS, TELEPHONE_BINS.stop - TELEPHONE_BINS.start)
     with torch.no_grad():
@@ -44,5 +44,5 @@ def train(job: Job) -> bool:
         return functional.binary_cross_entropy_with_logits(logits, targets, weights)
 
     if finished := fit(model, loss_of, plan):
-        save_arrays(job.folder / "detector.npz", model.export())
+        save_arrays(run.folder / "detector.npz", model.export())
     return finished

@@ -1,9 +1,9 @@
 """Trains the Fisher-kernel SVM's background."""
 
-from streamid.models.fisher import FisherVectors
+from streamid.models.classic.fisher import FisherVectors
 from streamid.training.classic import train_machines
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train(job: Job) -> bool:
-    return train_machines(job, "fisher", FisherVectors, components=32)
+def train(run: TrainingRun) -> bool:
+    return train_machines(run, "fisher", FisherVectors, components=32)

@@ -18,7 +18,7 @@ from streamid.models.gmm import Background
 from streamid.training.background import analyse
 from streamid.training.corpus import sample
 from streamid.training.hearing import through_room, through_telephone, within_speaker
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 COMPONENTS = 256
 _COEFFICIENTS = {Band.WIDE: 24, Band.NARROW: 20}
@@ -29,19 +29,19 @@ _SECONDS_A_VOICE = 12
 _MOST_FRAMES = 1_500_000
 
 
-def train(job: Job) -> bool:
-    rng, channels, front_end = np.random.default_rng(job.seed), job.channels, job.front_end()
+def train(run: TrainingRun) -> bool:
+    rng, channels, front_end = np.random.default_rng(run.seed), run.channels, run.front_end()
     takes: dict[Band, list[list[Blocks]]] = {band: [] for band in Band}
-    voices = sample(job.voices, _MOST_VOICES, rng)
-    for voice in job.track(voices, "Reading speech", len(voices)):
+    voices = sample(run.voices, _MOST_VOICES, rng)
+    for voice in run.track(voices, "Reading speech", len(voices)):
         audio = voice.read()[: _SECONDS_A_VOICE * WIDE_RATE]
         dry = _analyse(front_end, audio, WIDE_RATE)
         if dry.speech.any():
             lines = [_analyse(front_end, *through_telephone(audio, channels, rng)) for _ in range(2)]
             takes[Band.WIDE].append([dry, _analyse(front_end, *through_room(audio, channels, rng))])
             takes[Band.NARROW].append([dry, *lines])
-    for band in job.track(Band, "Fitting mixtures", len(Band)):
-        save_arrays(job.folder / f"gmm-{band}.npz", _train_band(band, takes[band], rng))
+    for band in run.track(Band, "Fitting mixtures", len(Band)):
+        save_arrays(run.folder / f"gmm-{band}.npz", _train_band(band, takes[band], rng))
     return True
 
 

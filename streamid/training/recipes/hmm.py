@@ -6,16 +6,16 @@ from streamid.compute.arrays import save_arrays
 from streamid.errors import UsageError
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra, cosine_transform
-from streamid.models.hmm import labelled_frames
-from streamid.training.job import Job
+from streamid.models.classic.hmm import labelled_frames
 from streamid.training.phrases import fit_phone_states, phrases_of_voices
+from streamid.training.run import TrainingRun
 
 _COMPONENTS = 2
 _COEFFICIENTS = {Band.WIDE: 24, Band.NARROW: 20}
 
 
-def train(job: Job) -> bool:
-    heard = list(phrases_of_voices(job))
+def train(run: TrainingRun) -> bool:
+    heard = list(phrases_of_voices(run))
     for band in Band:
         voices = [phrases for bands, phrases in heard if band in bands and phrases]
         if not voices:
@@ -28,6 +28,6 @@ def train(job: Job) -> bool:
             for phrase in phrases:
                 phrase.memory = memory
                 utterances.append(labelled_frames(phrase, cepstra))
-        states = fit_phone_states(utterances, _COMPONENTS, np.random.default_rng(job.seed))
-        save_arrays(job.folder / f"hmm-{band}.npz", {"prior_mean": prior_mean, **states.arrays()})
+        states = fit_phone_states(utterances, _COMPONENTS, np.random.default_rng(run.seed))
+        save_arrays(run.folder / f"hmm-{band}.npz", {"prior_mean": prior_mean, **states.arrays()})
     return True

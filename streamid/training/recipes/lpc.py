@@ -2,8 +2,8 @@
 
 from streamid.frontend.prediction import envelopes
 from streamid.training.classic import train_pool
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train(job: Job) -> bool:
-    return train_pool(job, "lpc", envelopes)
+def train(run: TrainingRun) -> bool:
+    return train_pool(run, "lpc", envelopes)

@@ -1,8 +1,8 @@
 """Trains the codebook of other people's frames."""
 
 from streamid.training.classic import train_codebook
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train(job: Job) -> bool:
-    return train_codebook(job)
+def train(run: TrainingRun) -> bool:
+    return train_codebook(run)

@@ -6,13 +6,13 @@ from numpy.random import Generator
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.prosody import SIZE, Contours
-from streamid.models.prosody import distributions, histograms
+from streamid.models.classic.prosody import distributions, histograms
 from streamid.training.classic import Parts, train_bands
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train(job: Job) -> bool:
-    return train_bands(job, "prosody.npz", _fit)
+def train(run: TrainingRun) -> bool:
+    return train_bands(run, "prosody.npz", _fit)
 
 
 def _fit(speech: list[Blocks], band: Band, rng: Generator) -> Parts:

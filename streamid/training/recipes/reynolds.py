@@ -1,9 +1,9 @@
 """Trains the speakers that cohorts are chosen from."""
 
-from streamid.models.cells import mel_spectra
+from streamid.models.classic.cells import mel_spectra
 from streamid.training.classic import train_pool
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train(job: Job) -> bool:
-    return train_pool(job, "reynolds", mel_spectra)
+def train(run: TrainingRun) -> bool:
+    return train_pool(run, "reynolds", mel_spectra)

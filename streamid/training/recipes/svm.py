@@ -1,9 +1,9 @@
 """Trains the supervector SVM's background."""
 
-from streamid.models.svm import Supervectors
+from streamid.models.classic.svm import Supervectors
 from streamid.training.classic import train_machines
-from streamid.training.job import Job
+from streamid.training.run import TrainingRun
 
 
-def train(job: Job) -> bool:
-    return train_machines(job, "svm", Supervectors, components=64)
+def train(run: TrainingRun) -> bool:
+    return train_machines(run, "svm", Supervectors, components=64)

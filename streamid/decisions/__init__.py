@@ -1,1 +1,0 @@
-"""From summed evidence to calibrated scores, decisions and events."""

@@ -1,0 +1,1 @@
+"""The field's other methods, kept for comparison."""

@@ -1,0 +1,57 @@
+"""From the models' raw scores to one log-likelihood ratio, by band and seconds of speech."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamid.compute.arrays import Floats
+from streamid.config.section import Saved, Section
+from streamid.frontend.bands import Band
+
+LONGEST_TEST_SECONDS = 15.0
+"""More speech than was seen in calibration earns no more confidence."""
+ENROLLMENT_SECONDS = (4.0, 30.0)
+
+Terms = tuple[float, float, float]
+
+
+def duration_terms(seconds: Floats) -> tuple[Floats, Floats]:
+    """A fast and a slow rise from 0: no speech is no evidence."""
+    seconds = np.minimum(seconds, np.float32(LONGEST_TEST_SECONDS))
+    return seconds / (seconds + np.float32(0.7)), seconds / (seconds + np.float32(4))
+
+
+def enrollment_term(seconds: Floats) -> Floats:
+    term: Floats = np.clip(seconds, *ENROLLMENT_SECONDS) ** np.float32(-0.5)
+    return term
+
+
+class BandCalibration(Section):
+    """llr = offset + sum of slope * score; each is `fast * a + slow * (b + enrolment * c)`."""
+
+    slopes: tuple[Terms, ...]
+    offset: Terms
+    slack: float
+    """How far under ln(1 / rate) the threshold can lie, as measured on whole impostor streams."""
+    single_look_slack: float
+    """The same, for one look at the end of each."""
+
+    def llrs(self, scores: Sequence[Floats], test_seconds: Floats, enrollment: Floats) -> Floats:
+        """`scores` is [tests, speakers] for each model; `enrollment` is their `enrollment_term`."""
+        fast, slow = duration_terms(test_seconds[:, None])
+
+        def weight(terms: Terms) -> Floats:
+            return fast * terms[0] + slow * (terms[1] + enrollment * terms[2])
+
+        llrs = weight(self.offset)
+        for terms, model_scores in zip(self.slopes, scores, strict=True):
+            llrs += weight(terms) * model_scores
+        return llrs
+
+
+class Calibration(Saved):
+    wide: BandCalibration
+    narrow: BandCalibration
+
+    def of(self, band: Band) -> BandCalibration:
+        return self.wide if band is Band.WIDE else self.narrow

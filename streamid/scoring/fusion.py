@@ -1,0 +1,59 @@
+"""The configured models, seen as one whose statistics and profiles are theirs end to end."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from streamid.compute.arrays import Floats
+from streamid.frontend.analysis import Blocks
+from streamid.frontend.bands import Band
+from streamid.models.protocol import Pace, SpeakerModel
+
+
+class Ensemble:
+    def __init__(self, models: Sequence[SpeakerModel]) -> None:
+        self.models = tuple(models)
+        self.spans: dict[Band, list[slice]] = {}
+        """Where each model's statistics lie in the whole."""
+        for band in Band:
+            ends = list(accumulate(model.statistics_size(band) for model in models))
+            self.spans[band] = [slice(*span) for span in zip([0, *ends], ends, strict=False)]
+
+    @property
+    def calibration_name(self) -> str:
+        """The file that holds the calibration of exactly these models."""
+        keys = [model.score_key for model in self.models]
+        kinds = "+".join(key.rpartition("-")[0] for key in keys)
+        return f"calibration-{kinds}-{hashlib.sha256(' '.join(keys).encode()).hexdigest()[:8]}.json"
+
+    def new_state(self, band: Band, pace: Pace) -> list[Any]:
+        return [model.new_state(band, pace) for model in self.models]
+
+    def observe(self, blocks: Blocks, band: Band, states: Sequence[list[Any]]) -> Floats:
+        parts = [
+            model.observe(blocks, band, [state[number] for state in states])
+            for number, model in enumerate(self.models)
+        ]
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+    def flush(self, state: list[Any], band: Band) -> Floats | None:
+        whole = None
+        for model, own, span in zip(self.models, state, self.spans[band], strict=True):
+            if (held := model.flush(own, band)) is not None:
+                whole = np.zeros(self.spans[band][-1].stop, np.float32) if whole is None else whole
+                whole[span] = held
+        return whole
+
+    def profiles(self, statistics: Floats, band: Band) -> list[Floats]:
+        """Each model's profiles of these rows."""
+        spans = zip(self.models, self.spans[band], strict=True)
+        return [model.profiles(statistics[:, span], band) for model, span in spans]
+
+    def scorer(self, profiles: Sequence[Floats], band: Band) -> Callable[[Floats], list[Floats]]:
+        """From statistics to each model's raw scores [tests, speakers]."""
+        scorers = [model.scorer(own, band) for model, own in zip(self.models, profiles, strict=True)]
+        spans = list(zip(scorers, self.spans[band], strict=True))
+        return lambda statistics: [score(statistics[:, span]) for score, span in spans]

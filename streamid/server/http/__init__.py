@@ -1,0 +1,1 @@
+"""The plain HTTP routes, and the choice of a route for each request."""

@@ -1,0 +1,1 @@
+"""Where streams' events go: subscribers, the webhook, the audit log and metrics."""

@@ -1,0 +1,133 @@
+"""Who is speaking: now, or in a whole recording."""
+
+from collections.abc import Iterable
+
+from streamid.config import Config
+from streamid.errors import UsageError
+from streamid.frontend.framing import BLOCK_SECONDS
+from streamid.models.protocol import Pace
+from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.events import Event, Identity, Status
+from streamid.tasks.ranking import Candidates, Ranking
+from streamid.tasks.task import Block, Steps, Task
+
+PAUSE_SECONDS = 1.5
+_RECENT_KEEP = 0.65  # for each block of speech: the last second or so
+_TURN_SECONDS = 30.0
+_DOUBTED_BELOW = 0.0
+_CONFIRMED_ABOVE = 1.5
+_GONE_BELOW = -3.0
+_ARRIVED_ABOVE = 2.5
+_CHANGE_GAP = 5.0
+_HELD_ALLOWANCE = 2.0  # a name, once given, does not flicker at the threshold
+
+
+class _Identification(Task):
+    def __init__(self, candidates: Iterable[str] | None = None, *, top: int = 5) -> None:
+        """`candidates` are the only people to consider; `scores` holds the best `top` (0: all)."""
+        self._candidates = Candidates(candidates)
+        if top < 0:
+            raise UsageError("top must be 0 or more")
+        self._top = top
+        self.turn = Statistics()
+        """The speech of whoever is speaking."""
+
+    def start(self, gallery: Gallery | None, config: Config) -> None:
+        super().start(gallery, config)
+        assert gallery is not None
+        self._candidates.require_enrolled(gallery)
+
+    def _report(self, time: float, status: Status, ranking: Ranking) -> list[Event]:
+        speaker = ranking.names[ranking.best] if status == "identified" else None
+        self.result = Identity(time, status, speaker, round(self.turn.seconds, 2), ranking.scores)
+        return [self.result]
+
+
+class IdentifyWhole(_Identification):
+    """One `Identity`, at the end, from all of the speech."""
+
+    pace = Pace.WHOLE
+
+    def hear(self, block: Block) -> Steps:
+        self.turn.add(block.statistics)
+        yield from ()
+        return []
+
+    def finish(self, time: float) -> Steps:
+        if not self.turn.seconds:
+            self.result = _silence(time)
+            return [self.result]
+        (scored,) = yield [self.turn]
+        ranking = Ranking(scored, self._candidates, self._top)
+        status = ranking.status(self.turn.seconds, self.config.decisions, single_look=True)
+        return self._report(time, status, ranking)
+
+
+class Identify(_Identification):
+    """An `Identity` for every 240 ms with speech, and one when a pause begins.
+
+    The name comes from the whole turn. The last second of speech, scored beside it, must agree:
+    it withholds the name when in doubt, and starts a new turn when it is clearly someone else.
+    """
+
+    def __init__(self, candidates: Iterable[str] | None = None, *, top: int = 5) -> None:
+        super().__init__(candidates, top=top)
+        self._recent = Statistics()
+        self._last_speech = 0.0
+        self._paused = False
+        self._confirmed = False
+        self._named: str | None = None
+
+    def hear(self, block: Block) -> Steps:
+        heard = block.statistics
+        if not heard.seconds:
+            return self._hear_silence(block.end)
+        self._last_speech, self._paused = block.end, False
+        self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
+        self.turn.add(heard, min(1.0, (_TURN_SECONDS - heard.seconds) / (self.turn.seconds + 1e-9)))
+        turn_scores, recent_scores = yield [self.turn, self._recent]
+        ranking = Ranking(turn_scores, self._candidates, self._top)
+        if ranking.names:
+            best = ranking.names[ranking.best]
+            rival = ranking.names[self._candidates.llrs(recent_scores).argmax()]
+            if _has_changed(best, rival, turn_scores, recent_scores):
+                self.turn, self._named = Statistics.total([self._recent]), None
+                ranking = Ranking(recent_scores, self._candidates, self._top)
+            agreement = recent_scores.llr(ranking.names[ranking.best])
+            self._confirmed = agreement > (_DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE)
+        return self._report(block.end, self._status(ranking), ranking)
+
+    def finish(self, time: float) -> Steps:
+        yield from ()
+        if self.result is not None:
+            return []
+        self.result = _silence(time)
+        return [self.result]
+
+    def _status(self, ranking: Ranking) -> Status:
+        best = ranking.names[ranking.best] if ranking.names else None
+        allowance = _HELD_ALLOWANCE if best == self._named else 0.0
+        status = ranking.status(self.turn.seconds, self.config.decisions, allowance)
+        self._named = best if status == "identified" else None
+        return "undecided" if status == "identified" and not self._confirmed else status
+
+    def _hear_silence(self, time: float) -> list[Event]:
+        if self._paused or time - self._last_speech < PAUSE_SECONDS:
+            return []
+        # Whoever speaks next may be someone else.
+        self._paused, self._confirmed, self._recent = True, False, Statistics()
+        silence = _silence(time)
+        self.result = self.result or silence
+        return [silence]
+
+
+def _has_changed(best: str, rival: str, turn: Scores, recent: Scores) -> bool:
+    """`best` leads the turn, and `rival` the recent speech."""
+    best_now, rival_now = recent.llr(best), recent.llr(rival)
+    gone = best_now < _GONE_BELOW and turn.llr(best) - best_now > _CHANGE_GAP
+    return gone or (rival_now > _ARRIVED_ABOVE and rival_now - turn.llr(rival) > _CHANGE_GAP)
+
+
+def _silence(time: float) -> Identity:
+    return Identity(time, "no_speech", None, 0.0, {})

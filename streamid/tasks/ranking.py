@@ -1,0 +1,78 @@
+"""Open-set identification from one look: who is best, and whether to say so."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from streamid.compute.arrays import Floats, Ints
+from streamid.compute.order import highest
+from streamid.config.decisions import DecisionSettings
+from streamid.errors import UsageError
+from streamid.names import normal_name
+from streamid.scoring.gallery import Gallery, Scores
+from streamid.tasks.events import Status
+
+_LEAD = 2.0  # over the runner-up; between two close voices, "undecided" beats a guess
+_UNKNOWN_BELOW = -1.0
+_UNKNOWN_AFTER_SECONDS = 1.5
+
+
+class Candidates:
+    """The people to consider: those listed, or everyone enrolled at the time."""
+
+    def __init__(self, names: Iterable[str] | None) -> None:
+        if isinstance(names, str):
+            raise UsageError("candidates must be a list of names")
+        self._listed = None if names is None else list(dict.fromkeys(map(normal_name, names)))
+        self._positions: Ints = np.empty(0, np.int64)
+        self._gallery_names: tuple[str, ...] | None = None
+        self.names: tuple[str, ...] = ()
+        """In the order of the last `llrs`."""
+
+    def require_enrolled(self, gallery: Gallery) -> None:
+        for name in self._listed or ():
+            gallery.position(name)
+
+    def llrs(self, scores: Scores, depth: int = 0) -> Floats:
+        """As `Scores.among`."""
+        gallery = scores.gallery
+        if self._listed is None:
+            self.names = gallery.names
+            return scores.among(None, depth)
+        if gallery.names is not self._gallery_names:
+            self._gallery_names = gallery.names
+            self.names = tuple(name for name in self._listed if name in gallery.positions)
+            self._positions = np.array([gallery.positions[name] for name in self.names], np.int64)
+        return scores.among(self._positions, depth)
+
+
+class Ranking:
+    """The best `top` candidates (0: all) of one look, and its verdict."""
+
+    __slots__ = ("_lead", "_scored", "best", "best_llr", "names", "scores")
+
+    def __init__(self, scored: Scores, candidates: Candidates, top: int) -> None:
+        self._scored = scored
+        everyone = candidates.llrs(scored, top or len(scored.llrs))
+        self.names = names = candidates.names
+        order = highest(everyone, max(2, top)) if 0 < top <= 20 else np.argsort(-everyone, kind="stable")
+        llrs = everyone[order].tolist()
+        ranked = order[: top or None].tolist()
+        self.scores = {names[i]: round(llr, 3) for i, llr in zip(ranked, llrs, strict=False)}
+        self.best: int = ranked[0] if llrs else -1
+        self.best_llr: float = llrs[0] if llrs else -math.inf
+        self._lead = llrs[0] - llrs[1] if len(llrs) > 1 else math.inf
+
+    def status(
+        self, seconds: float, settings: DecisionSettings, allowance: float = 0.0, *, single_look: bool = False
+    ) -> Status:
+        """A stranger gets one chance for each candidate, so they share the rate."""
+        people = max(1, len(self.names))
+        threshold = (
+            self._scored.threshold(settings.false_name_rate / people, single_look=single_look) - allowance
+        )
+        if seconds >= settings.min_speech_seconds and self.best_llr >= threshold:
+            return "identified" if self._lead >= _LEAD else "undecided"
+        anyone = self.best_llr - math.log(people)
+        return "unknown" if seconds >= _UNKNOWN_AFTER_SECONDS and anyone < _UNKNOWN_BELOW else "undecided"

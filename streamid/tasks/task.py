@@ -1,0 +1,137 @@
+"""A task is what a stream is for: it hears blocks, asks for scores and gives events."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from streamid.audio.clips import Clip
+from streamid.compute.arrays import Bools, Floats
+from streamid.config import Config
+from streamid.errors import UsageError
+from streamid.frontend.bands import Band
+from streamid.models.protocol import Pace
+from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.events import Event
+
+Steps: TypeAlias = Generator[list[Statistics], list[Scores], list[Event]]
+"""Yield statistics to get the scores of each, batched with all other streams'; return events."""
+
+
+@dataclass(slots=True)
+class Block:
+    """240 ms of one stream; the last may be shorter.
+
+    Statistics that a model held back come at the end, in a block of no length.
+    """
+
+    start: float
+    end: float
+    speech: Bools
+    """For each 10 ms."""
+    statistics: Statistics
+    """Of this block alone; its `seconds` is 0 without speech. Add it to a sum, do not keep it."""
+    samples: Floats
+    rate: int
+
+
+class Task(ABC):
+    """Holds one stream's state, so each stream needs a task of its own."""
+
+    bands: tuple[Band, ...] | None = None
+    """The bands to gather statistics in, where the signal has them. None: as the gallery needs."""
+    pace = Pace.ROLLING
+    done = False
+    """Once true, the rest of the stream is not analysed."""
+    result: Event | None = None
+    """The outcome so far, which the end of a websocket stream repeats."""
+    config: Config
+
+    def start(self, gallery: Gallery | None, config: Config) -> None:
+        """Refuse here what cannot work. There is no gallery if the task is not `scored`."""
+        if hasattr(self, "config"):
+            raise UsageError("this task belongs to another stream; make a new one for each")
+        self.config = config
+
+    @property
+    def scored(self) -> bool:
+        """Whether it compares voices, and so needs a calibration."""
+        return self.bands is None
+
+    @abstractmethod
+    def hear(self, block: Block) -> Steps: ...
+
+    def attend(self, time: float) -> Steps:
+        """Act on requests from outside the stream. `LiveStream.wake` asks for this call."""
+        yield from ()
+        return []
+
+    def finish(self, time: float) -> Steps:
+        """The stream ended at this time."""
+        yield from ()
+        return []
+
+    def accepted_speech(self) -> tuple[str, list[Clip]] | None:
+        """With adaptation on, the name that this stream was accepted as, and some of its speech."""
+        return None
+
+
+class Listen(Task):
+    """Sums a stream's statistics in every band that it has, and reports nothing."""
+
+    bands = tuple(Band)
+    pace = Pace.WHOLE
+
+    def __init__(self) -> None:
+        self.statistics = Statistics()
+
+    def hear(self, block: Block) -> Steps:
+        self.statistics.add(block.statistics)
+        yield from ()
+        return []
+
+
+class ListenInPieces(Listen):
+    """Also keeps the statistics of each stretch of so much speech."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._seconds, self._piece = seconds, Statistics()
+        self.pieces: list[Statistics] = []
+
+    def hear(self, block: Block) -> Steps:
+        self._piece.add(block.statistics)
+        if self._piece.seconds >= self._seconds:
+            self.pieces.append(self._piece)
+            self._piece = Statistics()
+        return super().hear(block)
+
+
+class Together(Task):
+    """Several scored tasks on one stream. The result is the last task's."""
+
+    def __init__(self, *tasks: Task) -> None:
+        self._tasks = tasks
+
+    def start(self, gallery: Gallery | None, config: Config) -> None:
+        super().start(gallery, config)
+        for task in self._tasks:
+            task.start(gallery, config)
+
+    def hear(self, block: Block) -> Steps:
+        return self._each(lambda task: task.hear(block))
+
+    def attend(self, time: float) -> Steps:
+        return self._each(lambda task: task.attend(time))
+
+    def finish(self, time: float) -> Steps:
+        return self._each(lambda task: task.finish(time))
+
+    def _each(self, step: Callable[[Task], Steps]) -> Steps:
+        events = []
+        for task in self._tasks:
+            if not task.done:
+                events += yield from step(task)
+        self.done, self.result = all(task.done for task in self._tasks), self._tasks[-1].result
+        return events
