@@ -12,7 +12,7 @@ import soxr
 
 from streamid.audio.clips import Clip
 from streamid.compute.arrays import Floats
-from streamid.errors import ConfigError
+from streamid.extras import require_extra
 from streamid.frontend.spectra import WIDE_RATE
 
 Units = Literal["phones", "words"]
@@ -44,12 +44,9 @@ class Decoder:
     """One search, which is used by one thread at a time. A result depends on its own audio alone."""
 
     def __init__(self, *, phone_loop: bool = False, **options: Any) -> None:
-        try:
-            import pocketsphinx
-        except ModuleNotFoundError:
-            raise ConfigError(
-                "recognising speech needs pocketsphinx: pip install 'streamid[recognition]'"
-            ) from None
+        require_extra("pocketsphinx", "recognition", "recognising speech")
+        import pocketsphinx
+
         self._phone_loop = phone_loop
         if phone_loop:
             options["allphone"] = pocketsphinx.get_model_path("en-us/en-us-phone.lm.bin")

@@ -1,7 +1,6 @@
 """`streamid eval`."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +9,7 @@ import typer
 from streamid.cli.options import JsonOption, settings
 from streamid.cli.output import BAD_INPUT, complain, note, progress, say, say_json
 from streamid.errors import UsageError
+from streamid.extras import require_extra
 
 if TYPE_CHECKING:
     from streamid.evaluation.reading import Reader
@@ -132,8 +132,7 @@ def _measure_trials(
     # Whatever can be refused is refused before the long part.
     require_both_kinds(trials)
     if plots:
-        if not find_spec("matplotlib"):
-            raise UsageError('--plots needs matplotlib: pip install "streamid[plots]"')
+        require_extra("matplotlib", "plots", "--plots")
         plots.mkdir(parents=True, exist_ok=True)
     if score_file:
         score_file.open("a").close()

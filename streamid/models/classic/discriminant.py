@@ -11,10 +11,10 @@ from streamid.compute.cells import shifted
 from streamid.compute.mixture import Mixture
 from streamid.compute.states import stacked
 from streamid.config.recognition import RecognitionSettings
+from streamid.extras import require_extra
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra
-from streamid.models.extras import require_scikit_learn
 from streamid.models.protocol import Pace, Scorer, SpeakerModel, fingerprint
 
 _HARD_MARGIN = 100.0  # with far more dimensions than speakers, the two sides always separate
@@ -65,7 +65,7 @@ class SupportVectorMachines(SpeakerModel):
     has_embeddings = False
 
     def __init__(self, name: str, expansion: type[Expansion], settings: RecognitionSettings) -> None:
-        require_scikit_learn(name)
+        require_extra("sklearn", "classic", f"the model {name}")
         arrays = load_arrays(settings.file(f"{name}.npz"))
         self._expansions = {band: expansion(band, arrays) for band in Band}
         self._others = {band: unit_rows(arrays[f"{band}.others"].astype(np.float32)) for band in Band}

@@ -7,10 +7,10 @@ import numpy as np
 from streamid.compute.arrays import Bools, Floats, load_arrays
 from streamid.compute.cells import Cells
 from streamid.config.recognition import RecognitionSettings
+from streamid.extras import require_extra
 from streamid.frontend.bands import Band
 from streamid.frontend.prediction import envelopes
 from streamid.models.classic.cells import CellModel
-from streamid.models.extras import require_scikit_learn
 from streamid.models.protocol import fingerprint
 
 CODEBOOK_FILE = "codebook.npz"
@@ -20,7 +20,7 @@ _JITTER = np.float32(0.4)  # deviations; without it, a classifier learns single 
 
 class VotingModel(CellModel):
     def __init__(self, name: str, settings: RecognitionSettings) -> None:
-        require_scikit_learn(name)
+        require_extra("sklearn", "classic", f"the model {name}")
         arrays = load_arrays(settings.file(CODEBOOK_FILE))
         super().__init__(arrays, envelopes)
         self._others = {band: arrays[f"{band}.others"] for band in Band}

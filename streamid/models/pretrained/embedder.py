@@ -11,6 +11,7 @@ import numpy as np
 
 from streamid.compute.arrays import Floats, unit_rows
 from streamid.errors import ConfigError
+from streamid.extras import require_extra
 from streamid.frontend.bands import Band
 from streamid.frontend.kaldi import Filterbank
 from streamid.frontend.spectra import NARROW_RATE, WIDE_RATE
@@ -68,10 +69,9 @@ class Embedder:
 
 def _open(path: Path, threads: int) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # on by default, and read as it starts
-    try:
-        import onnxruntime
-    except ImportError as error:
-        raise ConfigError("a pretrained model needs onnxruntime: pip install 'streamid[onnx]'") from error
+    require_extra("onnxruntime", "onnx", "a pretrained model")
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamid.errors import ConfigError
+from streamid.extras import require_extra
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,9 @@ def locate(model: str) -> Path:
 
 
 def _fetch(model: str, file: HubFile) -> Path:
-    try:
-        from huggingface_hub import hf_hub_download
-    except ImportError as error:
-        raise ConfigError(
-            f"downloading {model} needs huggingface_hub: pip install 'streamid[onnx]'"
-        ) from error
+    require_extra("huggingface_hub", "onnx", f"downloading {model}")
+    from huggingface_hub import hf_hub_download
+
     by_hand = f"get {file.name} from the Hugging Face repository {file.repository}, and give --model PATH"
     try:
         # With a commit for its revision, a cached file is used without a request.

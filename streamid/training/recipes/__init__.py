@@ -6,6 +6,7 @@ import json
 
 from streamid.config.recognition import RecognitionSettings
 from streamid.errors import UsageError
+from streamid.extras import require_extra
 from streamid.training.run import TrainingRun
 
 
@@ -20,8 +21,9 @@ def train_all(settings: RecognitionSettings, run: TrainingRun, *, detector: bool
         raise UsageError(f"{', '.join(settings.models)}: nothing to train; see `streamid calibrate`")
     try:
         recipes = [importlib.import_module(f"{__name__}.{name}") for name in ["detector"] * detector + names]
-    except ModuleNotFoundError as error:
-        raise UsageError(f"training this needs {error.name}: pip install 'streamid[train]'") from error
+    except ModuleNotFoundError:
+        require_extra("torch", "train", "training this")
+        raise
     if not all(recipe.train(run) for recipe in recipes):
         return False
     if not run.config_path.exists():

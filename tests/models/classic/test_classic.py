@@ -10,13 +10,13 @@ import soxr
 from scipy.special import expit, logsumexp
 from scipy.stats import gmean, hmean, norm
 
-from streamid import AudioFormat, Identify, Recognizer, Verify, load_config
+from streamid import AudioFormat, Identify, Recognizer, Verify, extras, load_config
 from streamid.compute.arrays import load_arrays
 from streamid.compute.cell_mixtures import Mixtures
 from streamid.compute.cells import Cells
 from streamid.engine.loading import load_pipeline
 from streamid.frontend.bands import Band
-from streamid.models import extras, load_model
+from streamid.models import load_model
 from streamid.models.classic.fisher import FisherVectors
 from streamid.models.classic.mlp import HIDDEN_UNITS
 from streamid.models.classic.reynolds import Pool, fit_speaker, log_mean, spread_out, tolerant
