@@ -1,4 +1,4 @@
-"""Measures the `Traits` in streamid/meeting/likeness.py: `python -m benchmarks.meeting_traits FOLDER`.
+"""Measures each model's `Traits`: `python -m benchmarks.meeting_traits FOLDER`.
 
 FOLDER holds meetings of people whom the models were not trained on, each beside its RTTM file.
 Each person must be from one recording session, or `drift` comes out far too high.
@@ -97,7 +97,7 @@ def main() -> None:
             if meeting:
                 list(recognizer.play(path, task := Turns(similarity, meeting.turns)))
                 meetings.append(task.embeddings)
-    for part, kind in enumerate(similarity.kinds):
+    for part, kind in enumerate(m.score_key for m in recognizer.pipeline.ensemble.models if m.traits):
         own = [{turn: np.array([b[part] for b in blocks]) for turn, blocks in m.items()} for m in meetings]
         print(f"{kind}: {measure(own)}")
 

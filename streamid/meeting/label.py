@@ -32,7 +32,7 @@ class Label(Task):
     """`Turn` events: a provisional one for each 240 ms with speech, and final ones within a second.
 
     Any thread may call `name`, `merge`, `speech_of`, `talk_time` and `tell`. They are carried out
-    at the stream's `wake()` or its end, or at once if it has finished. An answer that is
+    at the stream's `wake()` or its end, or at once if it is over. An answer that is
     an event also comes with the stream's other events.
     """
 
@@ -107,6 +107,10 @@ class Label(Task):
         events += self._requests.answer(last=True)
         self.result = self._talk_time()
         return events
+
+    def close(self) -> None:
+        """The stream is over, however it ended: answer what waits, and later requests at once."""
+        self._requests.answer(last=True)
 
     def _settle(self, until: int) -> Steps:
         """Make the labels final up to this frame."""

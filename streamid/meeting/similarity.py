@@ -6,7 +6,6 @@ alike than that, so the meeting measures its own scale: how well a voice agrees 
 
 import math
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,52 +25,24 @@ SCALE_SIZE = 5
 _NOISE, _WARM_UP, _SELVES, _STRANGERS, _SHARPNESS = range(SCALE_SIZE)
 
 
-class Traits(NamedTuple):
-    """What differs between kinds of model, on meetings simulated from held-out speakers.
-
-    After training a model anew, see `python -m benchmarks.meeting_traits`.
-    """
-
-    context: int
-    """The blocks of speech that one block's statistics cover."""
-    agreement: float
-    """The cosine of two blocks of one turn, until the meeting has measured its own."""
-    strangers: float
-    """The cosine of two similar people in one room, given endless speech of each."""
-    drift: float
-    """How far under 1 that cosine stays for one person."""
-    sharpness: float
-    """The precision of a cosine, after Fisher's transform."""
-    warm_up: float = 0.0
-    """Seconds of speech from which the model learns nothing."""
-
-
-_TRAITS = {
-    "network": Traits(context=1, agreement=0.24, strangers=0.66, drift=0.022, sharpness=84),
-    "gmm": Traits(context=1, agreement=0.025, strangers=0.22, drift=0.16, sharpness=300),
-    "pretrained": Traits(context=6, agreement=0.47, strangers=0.27, drift=0.04, sharpness=74, warm_up=0.07),
-}
-
-
 class Similarity:
     """A stretch is its speaker's embedding plus noise that shrinks with its length."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble = ensemble
-        self._used = [number for number, model in enumerate(ensemble.models) if model.has_embeddings]
+        self._used = [number for number, model in enumerate(ensemble.models) if model.traits]
         if not self._used:
             raise UsageError("these models cannot follow voices through a meeting; use the default preset")
-        self.kinds = [ensemble.models[number].score_key.rpartition("-")[0] for number in self._used]
-        self._traits = [_TRAITS.get(kind, _TRAITS["network"]) for kind in self.kinds]
+        self._traits = [model.traits for model in ensemble.models if model.traits]
         self.context = max(traits.context for traits in self._traits)
         # Models that hear the same speech partly make the same mistakes.
-        share = len(self.kinds) ** -0.5
+        share = len(self._used) ** -0.5
         self.scales = np.array(
             [(0, t.warm_up, 1 - t.drift, t.strangers, share * t.sharpness) for t in self._traits]
         )
         """A row for each model, for `llr` and `sameness`."""
         # A model may describe its bands with different numbers of values.
-        sizes = np.max([[len(part) for part in self._blank_profiles(band)] for band in Band], 0)
+        sizes = np.max([[len(part) for part in self._blank_embeddings(band)] for band in Band], 0)
         self.part_edges = np.array(list(accumulate(sizes.tolist(), initial=0)))
         self._weight = _FIRST_GUESS_WEIGHT * self.context**0.5
         self._agreements = [traits.agreement for traits in self._traits]
@@ -80,7 +51,7 @@ class Similarity:
 
     def embedding(self, statistics: Statistics) -> list[Floats]:
         """A part for each model."""
-        return self._profiles(statistics.vectors[statistics.band], statistics.band)
+        return self._embeddings(statistics.vectors[statistics.band], statistics.band)
 
     def learn(self, products: Doubles, one: int, others: list[int], span: float, weight: float) -> None:
         """Take the slots of an embedding and of others from its turn, each of `span` seconds."""
@@ -99,12 +70,12 @@ class Similarity:
             useful = max(self._span - traits.warm_up, _LEAST_SECONDS)
             self.scales[model, _NOISE] = useful * (1 - agreement) / agreement
 
-    def _blank_profiles(self, band: Band) -> list[Floats]:
-        return self._profiles(np.ones(self._ensemble.spans[band][-1].stop, np.float32), band)
+    def _blank_embeddings(self, band: Band) -> list[Floats]:
+        return self._embeddings(np.ones(self._ensemble.spans[band][-1].stop, np.float32), band)
 
-    def _profiles(self, statistics: Floats, band: Band) -> list[Floats]:
+    def _embeddings(self, statistics: Floats, band: Band) -> list[Floats]:
         models, spans = self._ensemble.models, self._ensemble.spans[band]
-        return [models[number].profiles(statistics[None, spans[number]], band)[0] for number in self._used]
+        return [models[number].embeddings(statistics[None, spans[number]], band)[0] for number in self._used]
 
 
 @kernel

@@ -25,9 +25,13 @@ class CosineBackEnd:
     def of(cls, arrays: Arrays, band: Band) -> "CosineBackEnd":
         return cls(*(arrays[f"{band}.{part}"] for part in ("centre", "whitening", "cohort")))
 
+    def whitened(self, embeddings: Floats) -> Floats:
+        """Unit vectors."""
+        return unit_rows(self._whiten(unit_rows(embeddings)))
+
     def profiles(self, embeddings: Floats) -> Floats:
         """Each row is a unit vector, then the mean and deviation of its nearest cohort scores."""
-        vectors = unit_rows(self._whiten(unit_rows(embeddings)))
+        vectors = self.whitened(embeddings)
         nearest = np.partition(self._cohort(vectors), self._farther, axis=1)[:, self._farther :]
         mean = nearest.mean(1)
         deviation = np.sqrt(np.square(nearest - mean[:, None]).mean(1)) + np.float32(1e-4)

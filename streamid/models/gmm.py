@@ -21,7 +21,7 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra
-from streamid.models.protocol import Pace, PairScorer, Scorer, SpeakerModel, fingerprint
+from streamid.models.protocol import Pace, PairScorer, Scorer, SpeakerModel, Traits, fingerprint
 
 RELEVANCE = np.float32(1)
 
@@ -57,6 +57,7 @@ class Background:
 
 class GmmUbm(SpeakerModel):
     scores_in_deviations = True
+    traits = Traits(context=1, agreement=0.025, strangers=0.22, drift=0.16, sharpness=300)
 
     def __init__(self, arrays: dict[Band, Arrays]) -> None:
         self._backgrounds = {band: Background(band, arrays[band]) for band in Band}

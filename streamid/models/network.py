@@ -14,7 +14,7 @@ from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.level import keep_band
 from streamid.models.cosine import CosineBackEnd
-from streamid.models.protocol import Pace, Scorer, SpeakerModel, fingerprint
+from streamid.models.protocol import Pace, Scorer, SpeakerModel, Traits, fingerprint
 
 VARIANCE_FLOOR = 1e-3
 
@@ -25,6 +25,7 @@ def load(settings: RecognitionSettings) -> "SpeakerNetwork":
 
 class SpeakerNetwork(SpeakerModel):
     scores_in_deviations = True
+    traits = Traits(context=1, agreement=0.24, strangers=0.66, drift=0.022, sharpness=84)
 
     def __init__(self, arrays: Arrays) -> None:
         self._frames = ConvNet(arrays, coarse=True)  # as it was trained
@@ -55,6 +56,9 @@ class SpeakerNetwork(SpeakerModel):
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         return self._back_ends[band].profiles(self.embed(statistics))
+
+    def embeddings(self, statistics: Floats, band: Band) -> Floats:
+        return self._back_ends[band].whitened(self.embed(statistics))
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer:
         return self._back_ends[band].scorer(profiles, self.embed)

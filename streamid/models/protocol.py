@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,26 @@ class Pace(Enum):
     """With every block of speech, and about that moment alone."""
 
 
+class Traits(NamedTuple):
+    """How a model's embeddings behave within one meeting, measured on held-out speakers.
+
+    After training a model anew, see `python -m benchmarks.meeting_traits`.
+    """
+
+    context: int
+    """The blocks of speech that one block's statistics cover."""
+    agreement: float
+    """The cosine of two blocks of one turn, until the meeting has measured its own."""
+    strangers: float
+    """The cosine of two similar people in one room, given endless speech of each."""
+    drift: float
+    """How far under 1 that cosine stays for one person."""
+    sharpness: float
+    """The precision of a cosine, after Fisher's transform."""
+    warm_up: float = 0.0
+    """Seconds of speech from which the model learns nothing."""
+
+
 class SpeakerModel(Protocol):
     """Turns each block of speech into statistics that can be summed, and compares the sums.
 
@@ -43,10 +63,10 @@ class SpeakerModel(Protocol):
     """Changes when a calibration would no longer hold."""
 
     has_embeddings: bool = True
-    """Whether profiles are quick to make, and those of like voices point the same way.
+    """Whether profiles are quick to make, and those of like voices point the same way."""
 
-    Meetings follow voices by such profiles, and leave out models that have none.
-    """
+    traits: Traits | None = None
+    """Meetings follow voices by `embeddings`, and leave out a model that has no traits."""
 
     scores_in_deviations: bool = False
     """Whether scores count impostors' deviations. Fusion can then lean towards equal weights."""
@@ -65,6 +85,10 @@ class SpeakerModel(Protocol):
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         """Each row of statistics in the form that `scorer` takes."""
+
+    def embeddings(self, statistics: Floats, band: Band) -> Floats:
+        """Rows to compare by their cosine: profiles, less what only `scorer` needs."""
+        return self.profiles(statistics, band)
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer: ...
 

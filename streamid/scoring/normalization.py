@@ -50,7 +50,7 @@ class Normalized(SpeakerModel):
 
     def __init__(self, model: SpeakerModel, kind: Normalization, cohort: Arrays) -> None:
         self.model, self.kind, self._cohort = model, kind, cohort
-        self.has_embeddings = model.has_embeddings
+        self.has_embeddings, self.traits = model.has_embeddings, model.traits
         self.statistics_key = f"{model.statistics_key}+channel"
         settings = np.frombuffer(f"{kind} {model.score_key}".encode(), np.uint8)
         self.score_key = fingerprint(model.score_key.rpartition("-")[0], [settings, *cohort.values()])
@@ -73,6 +73,9 @@ class Normalized(SpeakerModel):
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         return self.model.profiles(statistics[:, :-CHANNEL_SIZE], band)
+
+    def embeddings(self, statistics: Floats, band: Band) -> Floats:
+        return self.model.embeddings(statistics[:, :-CHANNEL_SIZE], band)
 
     def pack(self, profiles: Floats, band: Band) -> list[bytes]:
         return self.model.pack(profiles, band)

@@ -84,3 +84,11 @@ def test_kept_speech_is_bounded(recognizer, keep):
     Meeting(*["bo:enroll"] * 3).events(recognizer, task := Label(keep_speech=keep))
     seconds = [len(clip.samples) / clip.rate for clip in task.speech_of("bo").result()]
     assert seconds == [KEPT_SECONDS] * keep
+
+
+def test_closing_answers_what_waits_and_every_later_request(stream):
+    waiting, refused = stream.task.name("Speaker 1", "Cy"), stream.task.merge("Speaker 9", "ana")
+    stream.task.close()
+    assert waiting.result(timeout=0).name == "Cy"
+    assert isinstance(refused.exception(timeout=0), UsageError)
+    assert set(stream.task.talk_time().result(timeout=0).seconds) == {"Cy", "ana"}

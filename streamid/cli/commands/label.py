@@ -28,6 +28,7 @@ def label(
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A recording of a meeting.")],
     output_format: Annotated[Format, typer.Option("--format", help="Of the turns.")] = Format.RTTM,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="Exactly the labels that a live stream gets.")] = False,
     candidates: CandidateOption = None,
     store: StoreOption = None,
     config: ConfigOption = "default",

@@ -15,7 +15,7 @@ from streamid.models.pretrained.change import ChangeDetector, ChangeState
 from streamid.models.pretrained.cohort import Cohort
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.pretrained.pacing import Heard, Pacer, RollingPacer, Stretch, TurnPacer, WholePacer
-from streamid.models.protocol import Pace, Scorer, SpeakerModel, fingerprint
+from streamid.models.protocol import Pace, Scorer, SpeakerModel, Traits, fingerprint
 
 _PACERS: dict[Pace, type[Pacer]] = {Pace.WHOLE: WholePacer, Pace.ROLLING: RollingPacer, Pace.TURNS: TurnPacer}
 _TRACE = np.float32(1e-4)
@@ -45,6 +45,8 @@ class _State:
 
 
 class PretrainedModel(SpeakerModel):
+    traits = Traits(context=6, agreement=0.47, strangers=0.27, drift=0.04, sharpness=74, warm_up=0.07)
+
     def __init__(self, embedder: Embedder, cohort: Cohort, detector: ChangeDetector | None = None) -> None:
         """Without a `detector`, a change of voice within a turn is noticed at the next stretch."""
         self.embedder, self.cohort, self._detector = embedder, cohort, detector
@@ -91,6 +93,9 @@ class PretrainedModel(SpeakerModel):
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         return self._back_end(band).profiles(statistics)
+
+    def embeddings(self, statistics: Floats, band: Band) -> Floats:
+        return self._back_end(band).whitened(statistics)
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer:
         normalised = self._back_end(band).scorer(profiles, lambda statistics: statistics)
