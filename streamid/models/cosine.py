@@ -1,7 +1,5 @@
 """Cosine scoring of embeddings, with centring, whitening and adaptive score normalisation."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from streamid.compute.affine import Affine
@@ -37,15 +35,12 @@ class CosineBackEnd:
         deviation = np.sqrt(np.square(nearest - mean[:, None]).mean(1)) + np.float32(1e-4)
         return np.column_stack([vectors, mean, deviation])
 
-    def scorer(self, profiles: Floats, embed: Callable[[Floats], Floats]) -> Scorer:
-        cosines = Affine(profiles[:, :-2])
-        scales, shifts = 0.5 / profiles[:, -1], 0.5 * profiles[:, -2] / profiles[:, -1]
 
-        def score(statistics: Floats) -> Floats:
-            tests = self.profiles(embed(statistics))
-            return _normalised(cosines(tests[:, :-2]), tests, scales, shifts)
-
-        return score
+def cosine_scorer(profiles: Floats) -> Scorer:
+    """Both sides are `CosineBackEnd.profiles`."""
+    cosines = Affine(profiles[:, :-2])
+    scales, shifts = 0.5 / profiles[:, -1], 0.5 * profiles[:, -2] / profiles[:, -1]
+    return lambda tests: _normalised(cosines(tests[:, :-2]), tests, scales, shifts)
 
 
 @kernel

@@ -21,7 +21,7 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra
-from streamid.models.protocol import Pace, PairScorer, Scorer, SpeakerModel, Traits, fingerprint
+from streamid.models.protocol import Pace, PairScorer, ProbingModel, Scorer, Traits, fingerprint
 
 RELEVANCE = np.float32(1)
 
@@ -55,7 +55,7 @@ class Background:
         return out.reshape(len(statistics), means.size)
 
 
-class GmmUbm(SpeakerModel):
+class GmmUbm(ProbingModel):
     scores_in_deviations = True
     traits = Traits(context=1, agreement=0.025, strangers=0.22, drift=0.16, sharpness=300)
 
@@ -80,12 +80,15 @@ class GmmUbm(SpeakerModel):
         centred = self._backgrounds[band].adapted(statistics) - space.centre
         return unit_rows(centred - centred @ space.channels.T @ space.channels)
 
-    def scorer(self, profiles: Floats, band: Band) -> Scorer:
+    def probes(self, statistics: Floats, band: Band) -> Floats:
+        return self._backgrounds[band].adapted(statistics)
+
+    def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
         space = self._spaces[band]
         product, profile_scales = space.product(profiles), space.scales(profiles @ space.voices.T)
 
-        def score(statistics: Floats) -> Floats:
-            products = product(self._backgrounds[band].adapted(statistics))
+        def score(probes: Floats) -> Floats:
+            products = product(probes)
             lengths, test_scales = space.measure(products)
             cosines: Floats = products[:, -len(profiles) :] / lengths[:, None]
             return cosines * (test_scales[:, None] + profile_scales)

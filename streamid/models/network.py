@@ -13,8 +13,8 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.level import keep_band
-from streamid.models.cosine import CosineBackEnd
-from streamid.models.protocol import Pace, Scorer, SpeakerModel, Traits, fingerprint
+from streamid.models.cosine import CosineBackEnd, cosine_scorer
+from streamid.models.protocol import Pace, ProbingModel, Scorer, Traits, fingerprint
 
 VARIANCE_FLOOR = 1e-3
 
@@ -23,7 +23,7 @@ def load(settings: RecognitionSettings) -> "SpeakerNetwork":
     return SpeakerNetwork(load_arrays(settings.file("network.npz")))
 
 
-class SpeakerNetwork(SpeakerModel):
+class SpeakerNetwork(ProbingModel):
     scores_in_deviations = True
     traits = Traits(context=1, agreement=0.24, strangers=0.66, drift=0.022, sharpness=84)
 
@@ -60,8 +60,10 @@ class SpeakerNetwork(SpeakerModel):
     def embeddings(self, statistics: Floats, band: Band) -> Floats:
         return self._back_ends[band].whitened(self.embed(statistics))
 
-    def scorer(self, profiles: Floats, band: Band) -> Scorer:
-        return self._back_ends[band].scorer(profiles, self.embed)
+    probes = profiles
+
+    def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
+        return cosine_scorer(profiles)
 
 
 @kernel

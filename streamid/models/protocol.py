@@ -92,6 +92,14 @@ class SpeakerModel(Protocol):
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer: ...
 
+    def probes(self, statistics: Floats, band: Band) -> Floats:
+        """The work on tests that does not depend on whom they are compared with."""
+        return statistics
+
+    def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
+        """As `scorer`, from `probes`. A gallery has one for each of its shards."""
+        return self.scorer(profiles, band)
+
     def pack(self, profiles: Floats, band: Band) -> list[bytes]:
         """Each profile as it is kept. A model with large ones makes them smaller here."""
         return [profile.astype("<f4").tobytes() for profile in profiles]
@@ -107,6 +115,14 @@ class SpeakerModel(Protocol):
             return self.scorer(self.unpack(packed, band), band)(statistics[distinct])[rows, range(len(rows))]
 
         return score
+
+
+class ProbingModel(SpeakerModel):
+    """A model with `probes` and a `probe_scorer` of its own."""
+
+    def scorer(self, profiles: Floats, band: Band) -> Scorer:
+        score = self.probe_scorer(profiles, band)
+        return lambda statistics: score(self.probes(statistics, band))
 
 
 def fingerprint(name: str, arrays: Iterable[NDArray[Any]]) -> str:

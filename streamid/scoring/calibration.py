@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import AliasChoices, Field
 
 from streamid.compute.arrays import Floats
 from streamid.config.section import Saved, Section
@@ -31,10 +32,16 @@ class BandCalibration(Section):
 
     slopes: tuple[Terms, ...]
     offset: Terms
-    slack: float
+    threshold_offset: float = Field(validation_alias=AliasChoices("threshold_offset", "slack"))
     """How far under ln(1 / rate) the threshold can lie, as measured on whole impostor streams."""
-    single_look_slack: float
+    single_look_offset: float = Field(
+        validation_alias=AliasChoices("single_look_offset", "single_look_slack")
+    )
     """The same, for one look at the end of each."""
+
+    @property
+    def threshold_offsets(self) -> tuple[float, float]:
+        return self.threshold_offset, self.single_look_offset
 
     def llrs(self, scores: Sequence[Floats], test_seconds: Floats, enrollment: Floats) -> Floats:
         """`scores` is [tests, speakers] for each model; `enrollment` is their `enrollment_term`."""
@@ -52,6 +59,8 @@ class BandCalibration(Section):
 class Calibration(Saved):
     wide: BandCalibration
     narrow: BandCalibration
+    detector: str | None = None
+    """The key of the speech detector that it was fitted with. Files of release 0.1 do not say."""
 
     def of(self, band: Band) -> BandCalibration:
         return self.wide if band is Band.WIDE else self.narrow

@@ -1,9 +1,11 @@
 """The people who can be recognised, ready for scoring."""
 
+import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from streamid.errors import NotEnrolledError
 from streamid.frontend.bands import Band
 from streamid.scoring.calibration import Calibration
 from streamid.scoring.fusion import Ensemble
-from streamid.scoring.panels import Panel
+from streamid.scoring.panels import Panel, Shard, resharded
 from streamid.scoring.shortlist import LARGEST_EXHAUSTIVE, SHORTLIST, UNSCORED, Shortlists
 from streamid.scoring.statistics import Statistics
 from streamid.scoring.voiceprint import Voiceprint, voiceprints
@@ -25,8 +27,8 @@ class Scores:
     gallery: "Gallery"
     llrs: Floats
     """In a large gallery, minus infinity for those who are not on the shortlist."""
-    slack: float
-    single_look_slack: float
+    threshold_offset: float
+    single_look_offset: float
     extend_shortlist: Callable[[Ints, int], None] | None = None
 
     def llr(self, name: str) -> float:
@@ -44,42 +46,71 @@ class Scores:
 
     def threshold(self, rate: float, *, single_look: bool = False) -> float:
         """What an impostor's ratio reaches at this rate: ever in a stream, or in its only look."""
-        return -math.log(rate) - (self.single_look_slack if single_look else self.slack)
+        return -math.log(rate) - (self.single_look_offset if single_look else self.threshold_offset)
+
+
+class _Group(NamedTuple):
+    """The profiles in one band of the people who have a wide-band one, or of those who have not."""
+
+    band: Band
+    wide: bool
+
+    def among(self, people: Mapping[str, Voiceprint]) -> dict[str, Voiceprint]:
+        band, wide = self
+        return {n: one for n, one in people.items() if band in one.bands and (Band.WIDE in one.bands) == wide}
+
+
+_WIDE, _WIDE_ON_CALLS = _Group(Band.WIDE, wide=True), _Group(Band.NARROW, wide=True)
+_CALLERS = _Group(Band.NARROW, wide=False)
+_GROUPS = _WIDE, _WIDE_ON_CALLS, _CALLERS
 
 
 class Gallery:
-    """Immutable: an enrolment makes a new one."""
+    """Immutable, so any thread may score while another makes the next with `changed`."""
 
     def __init__(
         self, ensemble: Ensemble, calibration: Calibration, people: Mapping[str, Voiceprint]
     ) -> None:
         self.ensemble, self._calibration = ensemble, calibration
+        self._people: dict[str, Voiceprint] = {}
+        self._shards: dict[_Group, list[Shard]] = {group: [] for group in _GROUPS}
+        self._apply(people, ())
+
+    def changed(self, put: Mapping[str, Voiceprint], removed: Iterable[str]) -> "Gallery":
+        """Without `removed`, then with `put` added or replaced. It shares the rest with this one."""
+        gallery = copy.copy(self)
+        gallery._apply(put, removed)
+        return gallery
+
+    def _apply(self, put: Mapping[str, Voiceprint], removed: Iterable[str]) -> None:
+        people = self._people = dict(self._people)
+        gone = {name for name in removed if people.pop(name, None)} | (put.keys() & people.keys())
+        people.update(put)
         self.names = tuple(people)
         self.positions = {name: position for position, name in enumerate(people)}
-        prints = list(people.values())
-        self._shortlisted = len(ensemble.models) > 1 and len(prints) > LARGEST_EXHAUSTIVE
-        narrow, wide = ([band in one.bands for one in prints] for band in (Band.NARROW, Band.WIDE))
-        only_narrow = [a and not b for a, b in zip(narrow, wide, strict=True)]
-
-        def panels(band: Band, members: list[bool]) -> list[Panel]:
-            if not any(members):
-                return []
-            return [
-                Panel(ensemble, calibration.of(band), band, prints, members, shortlisted=self._shortlisted)
-            ]
-
-        for_calls = panels(Band.NARROW, narrow)
-        callers = for_calls if only_narrow == narrow else panels(Band.NARROW, only_narrow)
-        self._panels = {Band.NARROW: for_calls, Band.WIDE: panels(Band.WIDE, wide) + callers}
-        """For a voice of each band."""
-        self.needs_narrow = not all(wide)
-        """Whether a wide-band stream must also be analysed in the telephone band."""
-        self._slacks = {
-            band: (calibration.of(band).slack, calibration.of(band).single_look_slack) for band in Band
+        self._shortlisted = len(self.ensemble.models) > 1 and len(people) > LARGEST_EXHAUSTIVE
+        sweeping = 1 if self._shortlisted else len(self.ensemble.models)
+        self._shards = {
+            group: resharded(own, self.ensemble, group.band, group.among(put), gone, sweeping)
+            for group, own in self._shards.items()
         }
+
+        def panels(band: Band, *groups: _Group) -> list[Panel]:
+            shards = [shard for group in groups for shard in self._shards[group]]
+            calibration = self._calibration.of(band)
+            return [Panel(self.ensemble, calibration, band, shards, self.positions)] if shards else []
+
+        self._panels = {
+            Band.NARROW: panels(Band.NARROW, _WIDE_ON_CALLS, _CALLERS),
+            Band.WIDE: panels(Band.WIDE, _WIDE) + panels(Band.NARROW, _CALLERS),
+        }
+        """For a voice of each band."""
+        self.needs_narrow = bool(self._shards[_CALLERS])
+        """Whether a wide-band stream must also be analysed in the telephone band."""
+        self._offsets = {band: self._calibration.of(band).threshold_offsets for band in Band}
         if self.needs_narrow:
-            streaming, single = map(min, *self._slacks.values())
-            self._slacks[Band.WIDE] = streaming, single
+            streaming, single = map(min, *self._offsets.values())
+            self._offsets[Band.WIDE] = streaming, single
 
     def position(self, name: str) -> int:
         if name not in self.positions:
@@ -103,10 +134,10 @@ class Gallery:
         if self._shortlisted and voices:
             lists = Shortlists(voices, len(self.names), comparisons)
             return [
-                Scores(self, lists.llrs[i], *self._slacks[band], partial(lists.extend, i))
+                Scores(self, lists.llrs[i], *self._offsets[band], partial(lists.extend, i))
                 for i, band in enumerate(bands)
             ]
         llrs = np.zeros((len(voices), len(self.names)), np.float32)
         for panel, rows in comparisons:
             llrs[panel.place(rows)] = panel.llrs([voices[i] for i in rows])
-        return [Scores(self, row, *self._slacks[band]) for row, band in zip(llrs, bands, strict=True)]
+        return [Scores(self, row, *self._offsets[band]) for row, band in zip(llrs, bands, strict=True)]

@@ -1,6 +1,7 @@
 """Scoring some of a gallery's people in one band."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,39 +16,79 @@ from streamid.scoring.voiceprint import Voiceprint
 PairRatios = Callable[[Ints, Ints], Floats]
 """The ratio of each pair of a voice, by its number, and a person, by their column in the panel."""
 
+_SHARD_BYTES = 1 << 21  # of packed profiles: a few milliseconds to lay out again
+
+
+class Shard:
+    """Immutable: some people, laid out for the first `sweeping` models. Galleries share their shards."""
+
+    def __init__(self, ensemble: Ensemble, band: Band, people: dict[str, Voiceprint], sweeping: int) -> None:
+        self.people = people
+        seconds, packed = zip(*(one.bands[band] for one in people.values()), strict=True)
+        self.enrollment = enrollment_term(np.array(seconds, np.float32))
+        self.packed: list[Sequence[bytes]] = list(zip(*packed, strict=True))
+        """For each model."""
+        self.scorers = [
+            model.probe_scorer(model.unpack(own, band), band)
+            for model, own in zip(ensemble.models[:sweeping], self.packed, strict=False)
+        ]
+
+
+def resharded(
+    shards: Sequence[Shard], ensemble: Ensemble, band: Band, put: Mapping[str, Voiceprint],
+    gone: Container[str], sweeping: int,
+) -> list[Shard]:  # fmt: skip
+    """Without the names in `gone`, and with those in `put`. Only the shards that change are made again."""
+    kept: list[Shard] = []
+    loose: dict[str, Voiceprint] = {}
+    for shard in shards:
+        filling = bool(put) and shard is shards[-1]
+        if filling or len(shard.scorers) != sweeping or any(map(gone.__contains__, shard.people)):
+            loose |= {name: one for name, one in shard.people.items() if name not in gone}
+        else:
+            kept.append(shard)
+    if not (people := list((loose | dict(put)).items())):
+        return kept
+    size = max(1, _SHARD_BYTES // sum(map(len, people[0][1].bands[band][1][:sweeping])))
+    starts = range(0, len(people), size)
+    return kept + [Shard(ensemble, band, dict(people[i : i + size]), sweeping) for i in starts]
+
 
 class Panel:
-    """With `shortlisted`, only the first model scores everyone, and the others score chosen pairs."""
+    """The models that its shards are laid out for score everyone, and the others score chosen pairs."""
 
     def __init__(
-        self, ensemble: Ensemble, calibration: BandCalibration, band: Band, prints: Sequence[Voiceprint],
-        members: Sequence[bool], *, shortlisted: bool,
+        self, ensemble: Ensemble, calibration: BandCalibration, band: Band, shards: Sequence[Shard],
+        positions: Mapping[str, int],
     ) -> None:  # fmt: skip
-        self.band, self._calibration = band, calibration
-        self.positions = np.flatnonzero(members)
+        self.band, self._calibration, self._shards = band, calibration, shards
+        self.positions = np.array([positions[name] for shard in shards for name in shard.people])
         """Of each column's person in the gallery."""
-        self.columns = np.full(len(prints), -1)
+        self.columns = np.full(len(positions), -1)
         self.columns[self.positions] = np.arange(len(self.positions))
-        seconds, packed = zip(*(prints[i].bands[band] for i in self.positions.tolist()), strict=True)
-        self._enrollment = enrollment_term(np.array(seconds, np.float32))
-        models = list(zip(ensemble.models, ensemble.spans[band], zip(*packed, strict=True), strict=True))
-        sweeping, self._pairing = (models[:1], models[1:]) if shortlisted else (models, [])
-        self._scorers = [(model.scorer(model.unpack(own, band), band), span) for model, span, own in sweeping]
+        self._everyone_in_order = np.array_equal(self.columns, np.arange(len(positions)))
+        self._enrollment = np.concatenate([shard.enrollment for shard in shards])
+        models, sweeping = (
+            list(zip(ensemble.models, ensemble.spans[band], strict=True)),
+            len(shards[0].scorers),
+        )
+        self._sweeping = models[:sweeping]
+        self._pairing = [
+            (*models[number], list(chain.from_iterable(shard.packed[number] for shard in shards)))
+            for number in range(sweeping, len(models))
+        ]
 
     def place(self, rows: list[int]) -> Any:
         """The index of this panel's scores of these voices in an array of [voices, everyone]."""
-        everyone = len(self.positions) == len(self.columns)
-        return rows if everyone else (np.array(rows)[:, None], self.positions)
+        return rows if self._everyone_in_order else (np.array(rows)[:, None], self.positions)
 
     def llrs(self, voices: Sequence[Statistics]) -> Floats:
         """[voices, people]. Not for a shortlisted panel."""
-        scores = [score(self._stacked(voices, span)) for score, span in self._scorers]
-        return self._calibration.llrs(scores, self._seconds(voices), self._enrollment)
+        return self._calibration.llrs(self._raw_scores(voices), self._seconds(voices), self._enrollment)
 
     def sweep(self, voices: Sequence[Statistics]) -> tuple[Floats, PairRatios]:
         """The first model's raw scores [voices, people], and the way to any of their ratios."""
-        ((score, span),) = self._scorers
-        rough, seconds = score(self._stacked(voices, span)), self._seconds(voices)
+        (rough,), seconds = self._raw_scores(voices), self._seconds(voices)
         pairing = [
             (model.pair_scorer(self._stacked(voices, span), self.band), own)
             for model, span, own in self._pairing
@@ -63,6 +104,14 @@ class Panel:
             return self._calibration.llrs([own[:, None] for own in scores], seconds[rows], enrollment)[:, 0]
 
         return rough, ratios
+
+    def _raw_scores(self, voices: Sequence[Statistics]) -> list[Floats]:
+        scores = []
+        for number, (model, span) in enumerate(self._sweeping):
+            probes = model.probes(self._stacked(voices, span), self.band)
+            parts = [shard.scorers[number](probes) for shard in self._shards]
+            scores.append(parts[0] if len(parts) == 1 else np.hstack(parts))
+        return scores
 
     def _stacked(self, voices: Sequence[Statistics], span: slice) -> Floats:
         return np.concatenate([voice.vectors[self.band][span] for voice in voices]).reshape(len(voices), -1)

@@ -1,16 +1,17 @@
 """Background speakers for the classic models, each through one channel in each band."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.random import Generator
 
 from streamid.audio.formats import AudioFormat
-from streamid.compute.arrays import Floats
+from streamid.compute.arrays import Bools, Floats
 from streamid.errors import UsageError
 from streamid.frontend.analysis import Blocks, FrontEnd
 from streamid.frontend.bands import Band
+from streamid.frontend.cepstra import cosine_transform
 from streamid.frontend.framing import Framer
 from streamid.frontend.spectra import FRAME_RATE, WIDE_RATE
 from streamid.training.channels import Channels
@@ -43,6 +44,13 @@ def speech_blocks(front_end: FrontEnd, audio: Floats, rate: int) -> Blocks:
     """Those that a model would be given."""
     blocks = analyse(front_end, audio, rate)
     return blocks.select(np.flatnonzero(blocks.speech.any(1)).tolist())[0]
+
+
+def cepstral_prior_mean(takes: Iterable[tuple[Floats, Bools]], band: Band, coefficients: int) -> Floats:
+    """From each take's log spectra and its frames of speech. Every take counts the same."""
+    spectrum = np.mean([spectra[speech].mean(0) for spectra, speech in takes], axis=0)
+    mean: Floats = cosine_transform(band, coefficients) @ spectrum
+    return mean
 
 
 def background_speech(run: TrainingRun) -> dict[Band, list[Blocks]]:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from streamid.compute.arrays import Arrays, Bools, Doubles, Floats, save_arrays
 from streamid.config.decisions import SHORTEST_DECISION
 from streamid.config.recognition import RecognitionSettings
-from streamid.engine.loading import load_pipeline, own_calibration_path
+from streamid.engine.loading import detector_key, load_pipeline, own_calibration_path
 from streamid.errors import UsageError
 from streamid.evaluation.metrics import cllr, equal_error_rate
 from streamid.frontend.bands import Band
@@ -36,7 +36,7 @@ _FEWEST_TARGET_VOICES = 10
 _MOST_IMPOSTOR_LOOKS = 400_000
 _MEASURED_RATE = 0.01
 _RARE_RATE = 0.001
-_MOST_SLACK = 2.5
+_MOST_OFFSET = 2.5
 _FEWEST_ERRORS = 20
 
 
@@ -76,7 +76,9 @@ def calibrate_models(
     one_scale = all(model.scores_in_deviations for model in pipeline.ensemble.models)
     fits = {band: fit_band(own, rng, one_scale=one_scale) for band, own in usable.items()}
     # A corpus of calls says nothing of the wide band; it gets the telephone band's caution.
-    calibration = Calibration(wide=fits.get(Band.WIDE, fits[Band.NARROW]), narrow=fits[Band.NARROW])
+    calibration = Calibration(
+        wide=fits.get(Band.WIDE, fits[Band.NARROW]), narrow=fits[Band.NARROW], detector=detector_key(settings)
+    )
     path = own_calibration_path(settings, pipeline.ensemble)
     try:
         calibration.save(path)
@@ -110,8 +112,10 @@ def fit_band(streams: list[SimulatedTrials], rng: Generator, *, one_scale: bool 
         if not _rises_with_likeness(fitted := _fit_fusion(table, *truths, one_scale=one_scale)):
             raise UsageError("the scores do not tell these speakers apart; check that each has one name")
     offset, *slopes = ((a, b, c) for a, b, c in fitted.reshape(-1, 3).round(5).tolist())
-    calibration = BandCalibration(slopes=tuple(slopes), offset=offset, slack=0, single_look_slack=0)
-    return calibration.model_copy(update=_slacks(calibration, streams))
+    calibration = BandCalibration(
+        slopes=tuple(slopes), offset=offset, threshold_offset=0, single_look_offset=0
+    )
+    return calibration.model_copy(update=_threshold_offsets(calibration, streams))
 
 
 def _rises_with_likeness(fitted: Doubles) -> bool:
@@ -137,7 +141,7 @@ def _fit_fusion(features: Doubles, target: Bools, weights: Doubles, *, one_scale
     return (free + equal) / 2
 
 
-def _slacks(calibration: BandCalibration, streams: list[SimulatedTrials]) -> dict[str, float]:
+def _threshold_offsets(calibration: BandCalibration, streams: list[SimulatedTrials]) -> dict[str, float]:
     """For true ratios, ln(1 / rate) holds the rate over any number of looks, with room to spare.
 
     This measures that room, at one rate, on each impostor stream's highest ratio and on its last.
@@ -155,15 +159,15 @@ def _slacks(calibration: BandCalibration, streams: list[SimulatedTrials]) -> dic
         reached = np.quantile(np.concatenate(scores), 1 - rate, weights=weights, method="inverted_cdf")
         return -math.log(rate) - float(reached)
 
-    def slack(scores: list[Floats]) -> float:
-        most = _MOST_SLACK if _MEASURED_RATE * len(weights) >= _FEWEST_ERRORS else 0
+    def offset(scores: list[Floats]) -> float:
+        most = _MOST_OFFSET if _MEASURED_RATE * len(weights) >= _FEWEST_ERRORS else 0
         if _RARE_RATE * len(weights) >= _FEWEST_ERRORS:
             most = max(most, room(scores, _RARE_RATE))
         return round(min(room(scores, _MEASURED_RATE), most), 3)
 
     return {
-        "slack": slack([own.max(0) for own in llrs]),
-        "single_look_slack": slack([own[-1] for own in llrs]),
+        "threshold_offset": offset([own.max(0) for own in llrs]),
+        "single_look_offset": offset([own[-1] for own in llrs]),
     }
 
 

@@ -13,13 +13,13 @@ from streamid.compute.cells import Cells, Quantiser, fit_centres
 from streamid.compute.mixture import fit_mixture
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
-from streamid.frontend.cepstra import Cepstra, cosine_transform
+from streamid.frontend.cepstra import Cepstra
 from streamid.frontend.prediction import envelopes
 from streamid.models.classic.cells import Spectra, compensated, mel_spectra
 from streamid.models.classic.discriminant import Expansion
 from streamid.models.classic.reynolds import POOL_COMPONENTS, packed
 from streamid.models.classic.voting import CODEBOOK_FILE
-from streamid.training.background import background_speech
+from streamid.training.background import background_speech, cepstral_prior_mean
 from streamid.training.run import TrainingRun
 
 Parts = dict[str, NDArray[Any]]
@@ -84,8 +84,8 @@ def train_machines(run: TrainingRun, name: str, expansion: type[Expansion], comp
 def _cepstra(speech: list[Blocks], spectra: Spectra, band: Band) -> tuple[Floats, list[Floats]]:
     """The prior mean, and each speaker's frames."""
     pairs = [(spectra(blocks, band), blocks) for blocks in speech]
-    spectrum = np.mean([own[blocks.speech].mean(0) for own, blocks in pairs], axis=0)
-    cepstra = Cepstra(band, prior_mean := cosine_transform(band, _COEFFICIENTS[band]) @ spectrum)
+    prior_mean = cepstral_prior_mean(((own, b.speech) for own, b in pairs), band, _COEFFICIENTS[band])
+    cepstra = Cepstra(band, prior_mean)
     return prior_mean, [
         cepstra(own, b.speech, b.owners, np.zeros((1, cepstra.state_size), np.float32)) for own, b in pairs
     ]

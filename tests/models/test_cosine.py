@@ -1,7 +1,7 @@
 import numpy as np
 
 from streamid.compute.arrays import unit_rows
-from streamid.models.cosine import NEAREST_SHARE, CosineBackEnd
+from streamid.models.cosine import NEAREST_SHARE, CosineBackEnd, cosine_scorer
 
 
 def test_scores_match_naive_adaptive_normalisation():
@@ -16,7 +16,7 @@ def test_scores_match_naive_adaptive_normalisation():
         return (ours @ theirs.T - nearest.mean(1, keepdims=True)) / nearest.std(1, keepdims=True)
 
     back_end = CosineBackEnd(centre, whitening, cohort)
-    scores = back_end.scorer(back_end.profiles(enrolled), lambda statistics: statistics)(tests)
+    scores = cosine_scorer(back_end.profiles(enrolled))(back_end.profiles(tests))
     np.testing.assert_allclose(
         scores, (standardised(tests, enrolled) + standardised(enrolled, tests).T) / 2, rtol=0.01
     )

@@ -10,12 +10,12 @@ from streamid.errors import ConfigError
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import FRAME_RATE, hop_length, window_length
-from streamid.models.cosine import CosineBackEnd
+from streamid.models.cosine import CosineBackEnd, cosine_scorer
 from streamid.models.pretrained.change import ChangeDetector, ChangeState
 from streamid.models.pretrained.cohort import Cohort
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.pretrained.pacing import Heard, Pacer, RollingPacer, Stretch, TurnPacer, WholePacer
-from streamid.models.protocol import Pace, Scorer, SpeakerModel, Traits, fingerprint
+from streamid.models.protocol import Pace, ProbingModel, Scorer, Traits, fingerprint
 
 _PACERS: dict[Pace, type[Pacer]] = {Pace.WHOLE: WholePacer, Pace.ROLLING: RollingPacer, Pace.TURNS: TurnPacer}
 _TRACE = np.float32(1e-4)
@@ -44,7 +44,7 @@ class _State:
         return self.given - before if stretch.supersedes else self.given
 
 
-class PretrainedModel(SpeakerModel):
+class PretrainedModel(ProbingModel):
     traits = Traits(context=6, agreement=0.47, strangers=0.27, drift=0.04, sharpness=74, warm_up=0.07)
 
     def __init__(self, embedder: Embedder, cohort: Cohort, detector: ChangeDetector | None = None) -> None:
@@ -97,13 +97,18 @@ class PretrainedModel(SpeakerModel):
     def embeddings(self, statistics: Floats, band: Band) -> Floats:
         return self._back_end(band).whitened(statistics)
 
-    def scorer(self, profiles: Floats, band: Band) -> Scorer:
-        normalised = self._back_end(band).scorer(profiles, lambda statistics: statistics)
+    def probes(self, statistics: Floats, band: Band) -> Floats:
+        probes = self.profiles(statistics, band)
+        probes[np.abs(statistics).max(1) < _NOTHING, :-2] = 0
+        return probes
 
-        def score(statistics: Floats) -> Floats:
-            scores = normalised(statistics)
+    def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
+        normalised = cosine_scorer(profiles)
+
+        def score(probes: Floats) -> Floats:
+            scores = normalised(probes)
             # Before the first embedding, everyone is just as alike as the nearest strangers.
-            scores[np.abs(statistics).max(1) < _NOTHING] = 0
+            scores[~probes[:, :-2].any(1)] = 0
             return scores
 
         return score

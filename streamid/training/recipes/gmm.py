@@ -12,10 +12,10 @@ from streamid.compute.arrays import Floats, save_arrays, unit_rows
 from streamid.compute.mixture import fit_mixture
 from streamid.frontend.analysis import Blocks, FrontEnd
 from streamid.frontend.bands import Band
-from streamid.frontend.cepstra import Cepstra, cosine_transform
+from streamid.frontend.cepstra import Cepstra
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.models.gmm import Background
-from streamid.training.background import analyse
+from streamid.training.background import analyse, cepstral_prior_mean
 from streamid.training.corpus import sample
 from streamid.training.hearing import through_room, through_telephone, within_speaker
 from streamid.training.run import TrainingRun
@@ -52,8 +52,7 @@ def _analyse(front_end: FrontEnd, audio: Floats, rate: int) -> Blocks:
 
 def _train_band(band: Band, takes: list[list[Blocks]], rng: Generator) -> dict[str, NDArray[Any]]:
     every = [blocks for group in takes for blocks in group if blocks.speech.any()]
-    spectrum = np.mean([blocks.spectra[blocks.speech].mean(0) for blocks in every], axis=0)
-    prior_mean = cosine_transform(band, _COEFFICIENTS[band]) @ spectrum
+    prior_mean = cepstral_prior_mean(((b.spectra, b.speech) for b in every), band, _COEFFICIENTS[band])
     cepstra = Cepstra(band, prior_mean)
     step = 1 + sum(int(blocks.speech.sum()) for blocks in every) // _MOST_FRAMES
     frames = [

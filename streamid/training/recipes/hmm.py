@@ -5,8 +5,9 @@ import numpy as np
 from streamid.compute.arrays import save_arrays
 from streamid.errors import UsageError
 from streamid.frontend.bands import Band
-from streamid.frontend.cepstra import Cepstra, cosine_transform
+from streamid.frontend.cepstra import Cepstra
 from streamid.models.classic.hmm import labelled_frames
+from streamid.training.background import cepstral_prior_mean
 from streamid.training.phrases import fit_phone_states, phrases_of_voices
 from streamid.training.run import TrainingRun
 
@@ -20,8 +21,8 @@ def train(run: TrainingRun) -> bool:
         voices = [phrases for bands, phrases in heard if band in bands and phrases]
         if not voices:
             raise UsageError("no speech to train on")
-        spectra = [np.stack(p.spectra)[np.stack(p.speech)].mean(0) for phrases in voices for p in phrases]
-        prior_mean = cosine_transform(band, _COEFFICIENTS[band]) @ np.mean(spectra, axis=0)
+        takes = ((np.stack(p.spectra), np.stack(p.speech)) for phrases in voices for p in phrases)
+        prior_mean = cepstral_prior_mean(takes, band, _COEFFICIENTS[band])
         cepstra, utterances = Cepstra(band, prior_mean), []
         for phrases in voices:
             memory = np.zeros((1, cepstra.state_size), np.float32)
