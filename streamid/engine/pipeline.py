@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -59,29 +60,31 @@ class Pipeline:
         np.empty(30 << 20, np.uint8)
 
     def run(self, jobs: Sequence[Job], gallery: Gallery | None) -> None:
-        """Fill in each job's events. A fault in one stream's audio or task stays with its job."""
+        """Fill in each job's events. A fault stays with the job whose audio or task caused it."""
         heard = self._analyse(jobs, needs_narrow=gallery is not None and gallery.needs_narrow)
         for job, blocks in zip(jobs, heard, strict=True):
             if job.last and job.error is None and not job.track.task.done:
-                blocks += self._flush(job.track)
-        running = [(job, _perform(job, blocks)) for job, blocks in zip(jobs, heard, strict=True)]
+                try:
+                    blocks += self._flush(job.track)
+                except Exception as error:
+                    job.error = error
+        running = [
+            (job, _perform(job, blocks)) for job, blocks in zip(jobs, heard, strict=True) if job.error is None
+        ]
         answers: list[Any] = [None] * len(running)
         while running:
-            waiting, spans = [], []
-            questions: list[Statistics] = []
+            waiting, questions = [], []
             for (job, steps), answer in zip(running, answers, strict=True):
                 try:
-                    asked = steps.send(answer)
+                    asked = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
                 except StopIteration:
                     continue
                 except Exception as error:
                     job.error = error
                     continue
                 waiting.append((job, steps))
-                spans.append(slice(len(questions), len(questions) + len(asked)))
-                questions += asked
-            scored_each = gallery.score(questions) if gallery and questions else []
-            running, answers = waiting, [scored_each[span] for span in spans]
+                questions.append(asked)
+            running, answers = waiting, _score(gallery, questions)
 
     def _analyse(self, jobs: Sequence[Job], *, needs_narrow: bool) -> list[list[Block]]:
         rows: list[Floats] = []
@@ -107,7 +110,7 @@ class Pipeline:
         blocks, wide = self.front_end(rows, rates, np.array(owners), [t.front_end_state for t in tracks])
         for row, padding in paddings.items():
             blocks.speech[row, BLOCK_FRAMES - padding * FRAME_RATE // rates[row] :] = False
-        statistics = self._observe(blocks, wide.tolist(), tracks, needs_narrow)
+        statistics = self._observe(blocks, wide.tolist(), jobs, needs_narrow)
 
         for row, (owner, speech) in enumerate(zip(owners, blocks.speech, strict=True)):
             track, samples = tracks[owner], rows[row][tracks[owner].framer.overlap :]
@@ -131,10 +134,10 @@ class Pipeline:
         return [Block(track.seconds, track.seconds, silence, held, nothing, track.framer.rate)]
 
     def _observe(
-        self, blocks: Blocks, wide: list[bool], tracks: list[Track], needs_narrow: bool
+        self, blocks: Blocks, wide: list[bool], jobs: Sequence[Job], needs_narrow: bool
     ) -> list[Statistics]:
         """Run the models on the blocks with speech, in the bands that their tasks will compare."""
-        statistics = [Statistics() for _ in wide]
+        statistics, tracks = [Statistics() for _ in wide], [job.track for job in jobs]
         chosen: dict[Band, list[int]] = {Band.WIDE: [], Band.NARROW: []}
         for row, (owner, frames) in enumerate(
             zip(blocks.owners.tolist(), blocks.speech.sum(1).tolist(), strict=True)
@@ -153,11 +156,26 @@ class Pipeline:
             for owner in owners:
                 if band not in tracks[owner].model_states:
                     tracks[owner].model_states[band] = self.ensemble.new_state(band, tracks[owner].task.pace)
-            vectors = self.ensemble.observe(some, band, [tracks[o].model_states[band] for o in owners])
+            faults: dict[int, Exception] = {}
+            vectors = self.ensemble.observe(
+                some, band, [tracks[o].model_states[band] for o in owners], faults
+            )
+            for number, error in faults.items():
+                jobs[owners[number]].error = error
             for row, vector in zip(rows, vectors, strict=True):
                 statistics[row].vectors[band] = vector
                 statistics[row].band_seconds[band] = statistics[row].seconds
         return statistics
+
+
+def _score(gallery: Gallery | None, questions: list[list[Statistics]]) -> list[list[Scores] | Exception]:
+    """Each stream's answer. If the batch fails, each is scored alone."""
+    try:
+        voices = [voice for asked in questions for voice in asked]
+        scores = iter(gallery.score(voices) if gallery and voices else ())
+    except Exception as error:
+        return [error] if len(questions) == 1 else [_score(gallery, [asked])[0] for asked in questions]
+    return [list(islice(scores, len(asked))) for asked in questions]
 
 
 def _perform(job: Job, blocks: list[Block]) -> Generator[list[Statistics], list[Scores], None]:

@@ -32,9 +32,16 @@ class Ensemble:
     def new_state(self, band: Band, pace: Pace) -> list[Any]:
         return [model.new_state(band, pace) for model in self.models]
 
-    def observe(self, blocks: Blocks, band: Band, states: Sequence[list[Any]]) -> Floats:
+    def observe(
+        self,
+        blocks: Blocks,
+        band: Band,
+        states: Sequence[list[Any]],
+        faults: dict[int, Exception] | None = None,
+    ) -> Floats:
+        """With `faults`, a model's exception is put there under its stream's number, and not raised."""
         parts = [
-            model.observe(blocks, band, [state[number] for state in states])
+            _observe(model, blocks, band, [state[number] for state in states], faults)
             for number, model in enumerate(self.models)
         ]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
@@ -57,3 +64,24 @@ class Ensemble:
         scorers = [model.scorer(own, band) for model, own in zip(self.models, profiles, strict=True)]
         spans = list(zip(scorers, self.spans[band], strict=True))
         return lambda statistics: [score(statistics[:, span]) for score, span in spans]
+
+
+def _observe(
+    model: SpeakerModel, blocks: Blocks, band: Band, states: list[Any], faults: dict[int, Exception] | None
+) -> Floats:
+    try:
+        return model.observe(blocks, band, states)
+    except Exception as error:
+        if faults is None:
+            raise
+        statistics = np.zeros((len(blocks.owners), model.statistics_size(band)), np.float32)
+        if len(states) == 1:
+            faults[0] = error
+            return statistics
+    for owner, state in enumerate(states):  # one at a time, to find whose audio it was
+        rows = np.flatnonzero(blocks.owners == owner).tolist()
+        try:
+            statistics[rows] = model.observe(blocks.select(rows)[0], band, [state])
+        except Exception as error:
+            faults[owner] = error
+    return statistics

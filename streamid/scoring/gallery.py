@@ -72,14 +72,20 @@ class Gallery:
         self, ensemble: Ensemble, calibration: Calibration, people: Mapping[str, Voiceprint]
     ) -> None:
         self.ensemble, self._calibration = ensemble, calibration
+        self.watchlist: Ints = np.empty(0, np.int64)
+        """The positions of the people who are on it."""
         self._people: dict[str, Voiceprint] = {}
         self._shards: dict[_Group, list[Shard]] = {group: [] for group in _GROUPS}
         self._apply(people, ())
 
-    def changed(self, put: Mapping[str, Voiceprint], removed: Iterable[str]) -> "Gallery":
+    def changed(
+        self, put: Mapping[str, Voiceprint], removed: Iterable[str], watchlist: Iterable[str] = ()
+    ) -> "Gallery":
         """Without `removed`, then with `put` added or replaced. It shares the rest with this one."""
         gallery = copy.copy(self)
         gallery._apply(put, removed)
+        listed = [gallery.positions[name] for name in watchlist if name in gallery.positions]
+        gallery.watchlist = np.array(sorted(listed), np.int64)
         return gallery
 
     def _apply(self, put: Mapping[str, Voiceprint], removed: Iterable[str]) -> None:
