@@ -10,12 +10,12 @@ from streamid.config.section import read_text
 from streamid.errors import UsageError
 
 
-def records(path: Path) -> Iterator[tuple[str, str]]:
+def records(path: Path, *, stripped: bool = True) -> Iterator[tuple[str, str]]:
     """Each line that is neither blank nor a comment, after its `file:line`."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        line = line.strip().lstrip("\ufeff")  # joined files have a mark in the middle
-        if line.strip(",; \t") and not line.startswith(("#", ";;")):
-            yield f"{path}:{number}", line
+        line = line.lstrip("\ufeff")  # joined files have a mark in the middle
+        if (bare := line.strip()).strip(",; \t") and not bare.startswith(("#", ";;")):
+            yield f"{path}:{number}", bare if stripped else line
 
 
 def composed(text: str) -> str:

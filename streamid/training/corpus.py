@@ -1,8 +1,6 @@
 """Labelled speech on disk, and which speakers are kept for calibration."""
 
-import csv
 import zlib
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +9,7 @@ import numpy as np
 from streamid.audio import files
 from streamid.compute.arrays import Floats
 from streamid.errors import UsageError
+from streamid.evaluation.corpus import Utterance, read_speakers
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.training.channels import Channels
 
@@ -23,7 +22,11 @@ class TrainingSpeaker:
 
     name: str
     source: str
-    paths: tuple[Path, ...]
+    utterances: tuple[Utterance, ...]
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(utterance.path for utterance in self.utterances)
 
     @property
     def seed(self) -> int:
@@ -35,24 +38,22 @@ class TrainingSpeaker:
         return self.seed % _HELD_OUT_ONE_IN == 0
 
     def read(self) -> Floats:
-        return np.concatenate([files.read(path, WIDE_RATE) for path in self.paths])
+        recordings = {path: files.read(path, WIDE_RATE) for path in set(self.paths)}
+        return np.concatenate(
+            [
+                recordings[u.path][round(u.start * WIDE_RATE) : u.end and round(u.end * WIDE_RATE)]
+                for u in self.utterances
+            ]
+        )
 
 
 def find_voices(folder: Path) -> list[TrainingSpeaker]:
-    """A `<name>/<audio>` tree, or the `file` and `speaker` columns of its index.tsv."""
-    index = folder / "index.tsv"
-    if not index.exists():
-        people = files.find_by_speaker(folder)
-        return [TrainingSpeaker(name, "", tuple(paths)) for name, paths in people.items() if paths]
-    listed = defaultdict(list)
-    with index.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-        rows = csv.DictReader(lines, delimiter="\t", restval="")
-        if not {"file", "speaker"} <= set(rows.fieldnames or ()):
-            raise UsageError(f"{index}: the first line must name the columns file and speaker")
-        for row in rows:
-            if row["file"].strip():
-                listed[row["speaker"].strip()].append(folder / row["file"].strip())
-    return [TrainingSpeaker(name, paths[0].parent.name, tuple(paths)) for name, paths in listed.items()]
+    """Speakers whose first recordings share a folder have one source."""
+    corpus = read_speakers(folder)
+    own = {name: tuple(corpus.utterances[key] for key in keys) for name, keys in corpus.speakers.items()}
+    places = {name: utterances[0].path.parent for name, utterances in own.items()}
+    shared = len(set(places.values())) < len(places)
+    return [TrainingSpeaker(name, places[name].name if shared else "", own[name]) for name in own]
 
 
 def sample(voices: list[TrainingSpeaker], most: int, rng: np.random.Generator) -> list[TrainingSpeaker]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,14 @@ import numpy as np
 from streamid.compute.arrays import Bools, Doubles
 from streamid.config.recognition import RecognitionSettings
 from streamid.errors import UsageError
-from streamid.evaluation.lines import number_or_nan, records
+from streamid.evaluation.lines import number_or_nan
+from streamid.evaluation.lists import Row, labelled, read_rows
 from streamid.evaluation.metrics import equal_error_rate
 from streamid.scoring.outside import OutsideCalibration, outside_path
 from streamid.training.logistic import fit_logistic
 
 _FEWEST_OF_EACH = 20
 _FORM = "`target|nontarget <outside score> [<voice llr>]`"
-_TRUTHS = {"target": True, "1": True, "true": True, "nontarget": False, "0": False, "false": False}
 
 
 def calibrate_outside(listed: Path, settings: RecognitionSettings) -> tuple[Path, list[str]]:
@@ -44,18 +45,23 @@ def calibrate_outside(listed: Path, settings: RecognitionSettings) -> tuple[Path
 def _read(path: Path) -> tuple[Bools, Doubles, Doubles]:
     truths: list[bool] = []
     rows: list[list[float]] = []
-    for where, line in records(path):
-        # Beside semicolons or tabs, a comma is a spreadsheet's decimal mark.
-        line = line.replace(",", ".") if re.search(r"[;\t]", line) else line
-        truth, *fields = re.findall(r'[^\s,;"]+', line.lower()) or [""]
-        if not rows and truth not in _TRUTHS and not any(re.match(r"[-+.]?\d", field) for field in fields):
-            continue  # a title or header
-        values = [number_or_nan(field) for field in fields]
-        if truth not in _TRUTHS or len(values) not in (1, 2) or not all(map(math.isfinite, values)):
-            raise UsageError(f"{where}: expected {_FORM}")
+    # Beside semicolons or tabs, a comma is a spreadsheet's decimal mark.
+    listed = [
+        Row(row.where, row.text.replace(",", ".")) if re.search(r"[;\t]", row.text) else row
+        for row in read_rows(path)
+    ]
+    for target, row in labelled(list(dropwhile(_is_title, listed)), _FORM):
+        values = [number_or_nan(cell) for cell in row.cells()]
+        if len(values) not in (1, 2) or not all(map(math.isfinite, values)):
+            raise UsageError(f"{row.where}: expected {_FORM}")
         if rows and len(values) != len(rows[0]):
-            raise UsageError(f"{where}: give the voice's ratio on every line or on none")
-        truths.append(_TRUTHS[truth])
+            raise UsageError(f"{row.where}: give the voice's ratio on every line or on none")
+        truths.append(target)
         rows.append(values)
     table = np.array([[*row, 0.0][:2] for row in rows]).reshape(-1, 2)
     return np.array(truths, np.bool_), table[:, 0], table[:, 1]
+
+
+def _is_title(row: Row) -> bool:
+    """The columns are named for the user's own systems, so a header can hold any words."""
+    return not row.without_label() and all(math.isnan(number_or_nan(cell)) for cell in row.cells()[1:])

@@ -53,11 +53,18 @@ def test_trial_lists_as_people_save_them(cli, tmp_path):
     cli("speakers", "rename", "bo", "ana maria")
     shutil.copy(BO, tmp_path / "my call.opus")
     lines = ["\ufeffana maria my call.opus", "", f'ana\t"{ANA}" ', "ana   my call.opus"]
+    lines += ["ana maria;my call.opus;target", "0,ana,'my call.opus',"]
     (trials := tmp_path / "trials.txt").write_bytes("\r\n".join(lines).encode())
     result = cli("verify", "--trials", trials, "--json")
     assert result.status == 0
     outcomes = [(record["claim"], record["decision"] == "accept") for record in result.records]
-    assert outcomes == [("ana maria", True), ("ana", True), ("ana", False)]
+    assert outcomes == [
+        ("ana maria", True),
+        ("ana", True),
+        ("ana", False),
+        ("ana maria", True),
+        ("ana", False),
+    ]
 
     trials.write_text(f"nobody {ANA}\nana\nana {ANA}\n")
     result = cli("verify", "--trials", trials, "--json")

@@ -27,6 +27,7 @@ def turn(recording, name="ana"):
         "enroll\ttest\ttarget\na\tb\tTRUE\t\na\tc\tFALSE\t\n",
         'label,file1,file2\n"1","a","b"\n,,\n0, a, c\n',
         "a;b;tgt\na;c;imp\n",
+        "Trials of May\nmodel id,test,label\n'a',\u201cb\u201d,1\na,c,0\n",
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -63,6 +64,21 @@ def test_target_trials_tell_who_is_one_person(tmp_path):
     assert trials.speakers.tolist() == [[0, 0, 0, 1], [0, 0, 1, 1]]
     assert trials.enrollments["x\\1.wav"] == (Utterance(tmp_path / "x/1.wav"),)
     assert trials.enrollments["y"] == trials.tests["y/1.wav"]
+
+
+def test_unquoted_names_with_spaces_part_where_both_exist(tmp_path):
+    write(tmp_path, {"list": "1 my a.wav my b.wav\n", "my a.wav": "", "my b.wav": ""})
+    trials = listed_trials(tmp_path / "list", [], pytest.fail)
+    assert (list(trials.enrollments), list(trials.tests)) == (["my a.wav"], ["my b.wav"])
+
+
+def test_an_index_with_parts_of_files(tmp_path):
+    write(tmp_path, {"index.tsv": "note\tFile\tspeaker\tstart\tend\n\ta.wav\tana\t1\t2\n\tb.wav\tbo\n"})
+    corpus = read_speakers(tmp_path)
+    assert {name: [corpus.utterances[key] for key in keys] for name, keys in corpus.speakers.items()} == {
+        "ana": [Utterance(tmp_path / "a.wav", 1, 2)],
+        "bo": [Utterance(tmp_path / "b.wav")],
+    }
 
 
 KALDI = {

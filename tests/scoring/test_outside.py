@@ -49,7 +49,11 @@ def test_it_shifts_the_ratio_but_cannot_stand_in_for_the_voice(cli, own, tmp_pat
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("target 1\nmaybe 2\n", ":2: expected"), ("1 2\n0 1 3", "every line"), ("", "needs 20")],
+    [
+        ("target 1\nmaybe 2\n", ":2: 'maybe' is not a label"),
+        ("1 2\n0 1 3", "every line"),
+        ("1 2", "needs 20"),
+    ],
 )
 def test_a_bad_list_names_the_cause(cli, own, tmp_path, text, cause):
     (listed := tmp_path / "claims.txt").write_text(text)

@@ -37,9 +37,13 @@ def test_too_few_speakers_are_refused(cli, corpus):
 
 def test_an_index_names_speakers_and_sources(tmp_path):
     (tmp_path / "index.tsv").write_bytes(
-        b"\xef\xbb\xbffile\tspeaker\r\nx/1.wav\ta\r\n\r\ny/2.wav\tb\r\nx/3.wav\ta\r\n"
+        b"\xef\xbb\xbffile\tspeaker\r\nx/1.wav\ta\r\n\r\ny/2.wav\tb\r\nx/3.wav\ta\r\nx/4.wav\tc"
     )
-    assert [(v.name, v.source, len(v.paths)) for v in find_voices(tmp_path)] == [("a", "x", 2), ("b", "y", 1)]
+    assert [(v.name, v.source, len(v.paths)) for v in find_voices(tmp_path)] == [
+        ("a", "x", 2),
+        ("b", "y", 1),
+        ("c", "x", 1),
+    ]
 
 
 def test_the_fit_finds_the_true_log_likelihood_ratio():
