@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from streamid.audio.feeds import Feed
 from streamid.audio.formats import AudioFormat
-from streamid.audio.sources import Feed
 from streamid.errors import DeviceError
 
 _log = logging.getLogger(__name__)

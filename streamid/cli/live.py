@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from rich.live import Live
 
-from streamid.audio.sources import Feed
+from streamid.audio.feeds import Feed
 from streamid.cli.output import say, say_json
 from streamid.cli.view import View
 from streamid.engine.stream import Stream

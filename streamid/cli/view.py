@@ -6,7 +6,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from streamid.audio.sources import Feed
+from streamid.audio.feeds import Feed
 from streamid.meeting.formats import clock
 from streamid.names import printable
 from streamid.tasks.events import Event, Identity, Verification

@@ -12,7 +12,7 @@ import pytest
 from rich.console import Console
 
 from streamid import AudioFormat, Identity, Verification
-from streamid.audio.sources import Feed
+from streamid.audio.feeds import Feed
 from streamid.cli.view import View
 from tests.support import STREAMID, g711, pcm, process, recording, speech, tones, write_wav
 

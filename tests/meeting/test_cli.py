@@ -9,7 +9,7 @@ import pytest
 from rich.console import Console
 
 from streamid import AudioFormat, Label, Relabel, Turn
-from streamid.audio.sources import Feed
+from streamid.audio.feeds import Feed
 from streamid.cli.meeting.view import MeetingView
 from streamid.meeting import whole_turns
 from tests.meeting.support import Meeting

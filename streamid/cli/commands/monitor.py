@@ -22,8 +22,8 @@ from streamid.cli.output import say, say_json
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
+    from streamid.audio.feeds import Feed
     from streamid.audio.formats import AudioFormat, Encoding
-    from streamid.audio.sources import Feed
 
 
 def register(app: typer.Typer) -> None:
@@ -83,14 +83,14 @@ def monitor(
 def open_feed(
     source: str | None, device: str | None, raw_format: "AudioFormat", *, paced: bool
 ) -> Iterator["Feed"]:
-    from streamid.audio import microphone, sources
+    from streamid.audio import feeds, microphone
 
     if source is None:
         opened = microphone.open_microphone(device)
     elif source == "-":
-        opened = sources.open_pipe(cast(io.BufferedReader, sys.stdin.buffer), raw_format)
+        opened = feeds.open_pipe(cast(io.BufferedReader, sys.stdin.buffer), raw_format)
     else:
-        opened = sources.open_file(Path(source))
+        opened = feeds.open_file(Path(source))
     with opened as feed:
         yield feed.in_real_time() if paced and source is not None else feed
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rich.live import Live
 
-from streamid.audio.sources import Feed
+from streamid.audio.feeds import Feed
 from streamid.cli.live import follow
 from streamid.cli.meeting.line_editor import LineEditor, open_line_editor
 from streamid.cli.meeting.view import COMMANDS, MeetingView

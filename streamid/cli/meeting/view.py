@@ -10,7 +10,7 @@ from rich.console import Group
 from rich.panel import Panel
 from rich.text import Text
 
-from streamid.audio.sources import Feed
+from streamid.audio.feeds import Feed
 from streamid.cli.meeting.line_editor import LineEditor
 from streamid.cli.view import Meters
 from streamid.errors import UsageError
