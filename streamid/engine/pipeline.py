@@ -10,7 +10,7 @@ import numpy as np
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.frontend.analysis import Blocks, FrontEnd
-from streamid.frontend.bands import Band
+from streamid.frontend.bands import Band, Reach
 from streamid.frontend.framing import BLOCK_FRAMES, Framer
 from streamid.frontend.spectra import FRAME_RATE
 from streamid.scoring.fusion import Ensemble
@@ -107,10 +107,10 @@ class Pipeline:
 
         tracks = [job.track for job in jobs]
         rates = [tracks[owner].framer.rate for owner in owners]
-        blocks, wide = self.front_end(rows, rates, np.array(owners), [t.front_end_state for t in tracks])
+        blocks, reach = self.front_end(rows, rates, np.array(owners), [t.front_end_state for t in tracks])
         for row, padding in paddings.items():
             blocks.speech[row, BLOCK_FRAMES - padding * FRAME_RATE // rates[row] :] = False
-        statistics = self._observe(blocks, wide.tolist(), jobs, needs_narrow)
+        statistics = self._observe(blocks, reach.tolist(), jobs, needs_narrow)
 
         for row, (owner, speech) in enumerate(zip(owners, blocks.speech, strict=True)):
             track, samples = tracks[owner], rows[row][tracks[owner].framer.overlap :]
@@ -134,10 +134,10 @@ class Pipeline:
         return [Block(track.seconds, track.seconds, silence, held, nothing, track.framer.rate)]
 
     def _observe(
-        self, blocks: Blocks, wide: list[bool], jobs: Sequence[Job], needs_narrow: bool
+        self, blocks: Blocks, reach: list[int], jobs: Sequence[Job], needs_narrow: bool
     ) -> list[Statistics]:
         """Run the models on the blocks with speech, in the bands that their tasks will compare."""
-        statistics, tracks = [Statistics() for _ in wide], [job.track for job in jobs]
+        statistics, tracks = [Statistics() for _ in reach], [job.track for job in jobs]
         chosen: dict[Band, list[int]] = {Band.WIDE: [], Band.NARROW: []}
         for row, (owner, frames) in enumerate(
             zip(blocks.owners.tolist(), blocks.speech.sum(1).tolist(), strict=True)
@@ -145,9 +145,10 @@ class Pipeline:
             if frames:
                 statistics[row].seconds = frames / FRAME_RATE
                 wanted = tracks[owner].task.bands
-                if wide[row] and (wanted is None or Band.WIDE in wanted):
+                wide = reach[row] >= (Reach.FULL if wanted is None else Reach.CUT_OFF)
+                if wide and (wanted is None or Band.WIDE in wanted):
                     chosen[Band.WIDE].append(row)
-                if (needs_narrow or not wide[row]) if wanted is None else Band.NARROW in wanted:
+                if (needs_narrow or not wide) if wanted is None else Band.NARROW in wanted:
                     chosen[Band.NARROW].append(row)
         for band, rows in chosen.items():
             if not rows:

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamid.compute.arrays import Bools, Floats, Ints
-from streamid.compute.jit import kernel
 from streamid.compute.states import stacked
-from streamid.frontend.bands import TELEPHONE_BINS, UPPER_BINS, WIDE_RATIO
+from streamid.frontend.bands import REACH_STATE_SIZE, track_reach
 from streamid.frontend.framing import BLOCK_FRAMES
 from streamid.frontend.level import divide_by_peak, log_spectra
 from streamid.frontend.spectra import MEL_BINS, NARROW_RATE, WIDE_RATE, mel_power
 from streamid.frontend.speech import SpeechDetector
 
-_PEAK, _INSIDE, _ABOVE = -4, -3, -2  # the detector's own last value follows these
-_BAND_MEMORY = np.float32(0.995)  # a frame of speech; a transferred call may change band
+_PEAK = -2  # the detector's own last value follows it
+_REACH = slice(_PEAK - REACH_STATE_SIZE, _PEAK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +48,12 @@ class FrontEnd:
         self._detector = detector
 
     def new_state(self) -> Floats:
-        return np.zeros(self._detector.state_size + 3, np.float32)
+        return np.zeros(self._detector.state_size + REACH_STATE_SIZE + 1, np.float32)
 
     def __call__(
         self, rows: list[Floats], rates: list[int], owners: Ints, states: Sequence[Floats]
-    ) -> tuple[Blocks, Bools]:
-        """The analysed blocks, and whether each stream has sounded wide-band up to each block."""
+    ) -> tuple[Blocks, Ints]:
+        """The analysed blocks, and the `Reach` of each stream up to each block."""
         power = np.empty((len(rows), BLOCK_FRAMES, MEL_BINS), np.float32)
         for rate in (NARROW_RATE, WIDE_RATE):
             if chosen := [i for i, row_rate in enumerate(rates) if row_rate == rate]:
@@ -66,28 +65,7 @@ class FrontEnd:
             state[:, _PEAK] = peaks
             spectra = log_spectra(power)
             speech = self._detector(spectra, owners, state)
-            wide = _track_band(power, speech, owners, state)
-        return Blocks(spectra, speech, owners, rows, rates), wide
-
-
-_INSIDE_BINS = (TELEPHONE_BINS.start, TELEPHONE_BINS.stop)
-_ABOVE_BINS = (UPPER_BINS.start, UPPER_BINS.stop)
-
-
-@kernel
-def _track_band(power: Floats, speech: Bools, owners: Ints, states: Floats) -> Bools:
-    """Compare the power of recent speech above and inside the telephone band."""
-    wide = np.empty(len(power), np.bool_)
-    for block in range(len(power)):
-        state = states[owners[block]]
-        for t in range(power.shape[1]):
-            if speech[block, t]:
-                inside = above = np.float32(0)
-                for i in range(_INSIDE_BINS[0], _INSIDE_BINS[1]):
-                    inside += power[block, t, i]
-                for i in range(_ABOVE_BINS[0], _ABOVE_BINS[1]):
-                    above += power[block, t, i]
-                state[_INSIDE] = state[_INSIDE] * _BAND_MEMORY + inside
-                state[_ABOVE] = state[_ABOVE] * _BAND_MEMORY + above
-        wide[block] = state[_ABOVE] > WIDE_RATIO * state[_INSIDE]
-    return wide
+            reach, filled = track_reach(power, speech, owners, state[:, _REACH])
+        if filled.any():
+            spectra[filled] = log_spectra(power[filled])
+        return Blocks(spectra, speech, owners, rows, rates), reach
