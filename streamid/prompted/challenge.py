@@ -17,16 +17,22 @@ from streamid.prompted.models import DigitModels
 from streamid.prompted.question import PrivateQuestion
 from streamid.prompted.reply import Reply
 from streamid.prompted.words import Words, text_of
-from streamid.scoring.gallery import Gallery
+from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Decision, Event
 from streamid.tasks.task import Block, Steps, Task
 
-_REJECTED_BELOW = -2.0  # a lower ratio is not rescued by knowing the answer
+_QUESTION_RATE = 0.03
+"""Of strangers who get as far as the question. It leaves room under the 5% that is promised."""
 
 
 def random_digits(count: int) -> str:
     return "".join(secrets.choice(every_digit) for _ in range(count))
+
+
+def _threshold(scores: Scores, rate: float) -> float:
+    """The mean of the configured models' measured threshold and the digits' ln(1 / rate)."""
+    return (scores.threshold(rate, single_look=True) - math.log(rate)) / 2
 
 
 class Challenge(Task):
@@ -79,11 +85,11 @@ class Challenge(Task):
         llr = (scores.llr(self._claim) + self._models.voice_llr(match.voice)) / 2
         if not match.shortfall <= self._models.tolerance:
             return self._conclude(time, "reject", "digits", llr)
-        rate = settings.false_accept_rate
-        threshold = (scores.threshold(rate, single_look=True) - math.log(rate)) / 2
-        if llr >= threshold and self._statistics.seconds >= settings.min_speech_seconds:
+        seconds = self._statistics.seconds
+        if llr >= _threshold(scores, settings.false_accept_rate) and seconds >= settings.min_speech_seconds:
             return self._conclude(time, "accept", "voice", llr)
-        return self._conclude(time, "undecided" if llr >= _REJECTED_BELOW else "reject", "voice", llr)
+        possible = llr >= _threshold(scores, _QUESTION_RATE) or seconds < SHORTEST_DECISION
+        return self._conclude(time, "undecided" if possible else "reject", "voice", llr)
 
     def answer(self, text: str | None) -> PromptVerdict:
         """One try at the open question, which takes a moment of CPU. None declines it."""

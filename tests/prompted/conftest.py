@@ -35,5 +35,5 @@ def known_prompt(monkeypatch):
 
 @pytest.fixture
 def inconclusive(monkeypatch, known_prompt):
-    """No ratio is high enough to accept."""
-    monkeypatch.setattr("streamid.scoring.gallery.Scores.threshold", lambda *_, **__: 1e9)
+    """No ratio is high enough to accept, and any leads to the question."""
+    monkeypatch.setattr("streamid.prompted.challenge._threshold", lambda _, rate: 1e9 * (0.02 - rate))

@@ -83,6 +83,16 @@ class TestQuestion:
         with pytest.raises(UsageError, match="no question"):
             asked.answer("Señor Whiskers")
 
+    @pytest.mark.parametrize(("llr", "decision"), [(0.5, "reject"), (2.3, "undecided"), (5.0, "accept")])
+    def test_only_a_voice_that_few_strangers_match_is_asked(
+        self, recognizer, prompter, known_prompt, monkeypatch, llr, decision
+    ):
+        monkeypatch.setattr("streamid.scoring.gallery.Scores.llr", lambda *_: llr)
+        monkeypatch.setattr("streamid.prompted.models.DigitModels.voice_llr", lambda *_: llr)
+        challenge = prompter.challenge("ana")
+        assert verdict(recognizer, challenge, reply("ana", DIGITS)) == (decision, "voice")
+        assert (challenge.question is not None) == (decision == "undecided")
+
     def test_too_little_speech_is_not_accepted(self, store, known_prompt):
         with Recognizer(store, load_config(decisions={"min_speech_seconds": 15})) as recognizer:
             challenge = Prompter(recognizer).challenge("ana")
