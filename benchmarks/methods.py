@@ -65,8 +65,8 @@ class Bench:
         self._system, self._enrolled = system, read_speakers(folder)
         heard = {}
 
-        def hear(utterance, samples, rate):
-            heard[str(utterance.path)] = system.enrollment_statistics(samples, rate)
+        def hear(utterance, audio):
+            heard[str(utterance.path)] = system.enrollment_statistics(audio)
 
         start = time.process_time()
         _READER.each(self._enrolled.utterances.values(), "", hear)
@@ -104,9 +104,9 @@ class Bench:
     ) -> list[Task]:
         tasks = []
 
-        def hear(_, samples, rate):
-            with (stopwatch or Stopwatch()).running(len(samples) / rate):
-                self._system.play(task := new_task(), samples, rate, self._gallery)
+        def hear(_, audio):
+            with (stopwatch or Stopwatch()).running(audio):
+                self._system.play(task := new_task(), audio, self._gallery)
             tasks.append(task)
 
         _READER.each(utterances, "", hear)

@@ -25,6 +25,18 @@ class AudioError(StreamIdError):
     code = "bad_audio"
 
 
+class ChannelsDifferError(AudioError):
+    """One person was asked about, but the channels hold different people."""
+
+    code = "channels_differ"
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message
+            or "the channels differ: each holds another speaker; choose one with --channel N, or `channel`"
+        )
+
+
 class DeviceError(StreamIdError):
     """The microphone cannot be opened or has gone."""
 

@@ -1,22 +1,24 @@
-"""Live audio. A source is a context manager that gives its format and its chunks."""
+"""Live audio: a format, and chunks in it."""
 
+import dataclasses
 import io
+import math
 import re
 import time
 import wave
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
+from typing import IO, Unpack, cast, get_args
 
-from streamid.audio import files
-from streamid.audio.formats import AudioFormat
-from streamid.compute.arrays import Floats
-from streamid.errors import AudioError
+from streamid.audio.content import Content, PipeContent
+from streamid.audio.formats import AudioFormat, Encoding
+from streamid.audio.kinds import SIGNATURE_BYTES, Headerless, signature_of
+from streamid.audio.source import AudioSource, ReadOptions
 
 _PIECE_SAMPLES = 1024
-_CONTAINER_START = re.compile(rb"RIFF|RF64|FORM|OggS|fLaC|\x1aE\xdf\xa3|ID3[\x02-\x04]|(?s:.{4})ftyp")
+_WAV_PROBE_BYTES = 1 << 16
+_PIPE_BYTES_KEPT = 32 << 20
+_AAC_OR_MP3_FRAME = re.compile(rb"\xff([\xf1\xf9][\x4c-\x6c][\x40\x80]|[\xe3\xf3\xfb][\x10-\xeb])")
 
 
 @dataclass(frozen=True)
@@ -36,33 +38,57 @@ class Feed:
         return Feed(self.description, self.format, paced())
 
 
-@contextmanager
-def open_file(path: Path) -> Iterator[Feed]:
-    yield _decoded(str(path), files.decode(path, _PIECE_SAMPLES))
+def recorded_feed(source: AudioSource) -> Feed:
+    audio_format, pieces = source.open(_PIECE_SAMPLES)
+    return Feed(source.name, audio_format, (piece.tobytes() for piece in pieces))
 
 
-@contextmanager
-def open_pipe(pipe: io.BufferedReader, raw_format: AudioFormat) -> Iterator[Feed]:
+def piped_feed(pipe: IO[bytes], **options: Unpack[ReadOptions]) -> Feed:
     """Headerless audio, unless it starts like a recording: `arecord` and `sox` write WAV."""
-    start = pipe.peek(12)
-    if (wav_format := _skip_wav_header(pipe)) is None and _CONTAINER_START.match(start):
-        yield _decoded("standard input", files.decode(pipe, _PIECE_SAMPLES))
-    else:
-        yield Feed("standard input", wav_format or raw_format, iter(lambda: pipe.read1(4096), b""))
+    name, content = "standard input", PipeContent(pipe, _PIPE_BYTES_KEPT)
+    stated = Headerless(options.get("sample_rate"), options.get("encoding"), options.get("channels"))
+    start, encoding = content.peek(0, SIGNATURE_BYTES), stated.encoding or "s16le"
+    recorded = signature_of(start) or (not stated.stated and _AAC_OR_MP3_FRAME.match(start))
+    if recorded or encoding not in get_args(Encoding):
+        source = AudioSource.of(content, name, **options)
+        endless = dataclasses.replace(source, max_seconds=math.inf)
+        return _wav_feed(content, endless, options.get("channel")) or recorded_feed(endless)
+    layout = stated.layout()
+    audio_format = AudioFormat(
+        layout.sample_rate, cast(Encoding, encoding), layout.channels, options.get("channel")
+    )
+    return Feed(name, audio_format, _chunks(content))
 
 
-def _skip_wav_header(pipe: io.BufferedReader) -> AudioFormat | None:
-    """FFmpeg would hold back seconds of a live 16-bit WAV while it probes."""
-    start = io.BytesIO(pipe.peek(44))
-    with suppress(wave.Error, EOFError, RuntimeError), wave.open(start) as header:
-        if header.getsampwidth() == 2:
-            pipe.read(start.tell())
-            return AudioFormat(header.getframerate(), "s16le", header.getnchannels())
-    return None
+def _wav_feed(content: Content, source: AudioSource, channel: int | None) -> Feed | None:
+    """FFmpeg holds back the first seconds of a WAV while it probes, so those of a 16-bit one go round it."""
+    try:
+        with wave.open(start := io.BytesIO(content.read(0, _WAV_PROBE_BYTES))) as header:
+            if header.getsampwidth() != 2 or (source.audio_track or 1) > 1:
+                return None
+            own = AudioFormat(header.getframerate(), "s16le", header.getnchannels(), channel)
+            early_frames = min(header.getnframes() or _WAV_PROBE_BYTES, _WAV_PROBE_BYTES // own.frame_bytes)
+            first_byte = start.tell()
+    except (wave.Error, EOFError, RuntimeError):
+        return None
+
+    def chunks() -> Iterator[bytes]:
+        given = 0
+        while given < early_frames:
+            wanted = min(_PIECE_SAMPLES, early_frames - given) * own.frame_bytes
+            if len(data := content.peek(first_byte + given * own.frame_bytes, wanted)) < wanted:
+                break
+            given += wanted // own.frame_bytes
+            yield own.decode(data).tobytes()
+        for piece in source.open(_PIECE_SAMPLES).pieces:
+            yield piece[given:].tobytes()
+            given = max(0, given - len(piece))
+
+    return Feed(source.name, AudioFormat(own.sample_rate, "f32le", own.heard_channels), chunks())
 
 
-def _decoded(description: str, pieces: Iterator[tuple[Floats, int]]) -> Feed:
-    first = next(pieces)
-    chunks = (samples.tobytes() for samples, _ in chain([first], pieces))
-    with AudioError.about(description):
-        return Feed(description, AudioFormat(first[1], "f32le"), chunks)
+def _chunks(content: Content) -> Iterator[bytes]:
+    position = 0
+    while chunk := content.read(position, 4096):
+        position += len(chunk)
+        yield chunk

@@ -1,11 +1,11 @@
-"""Raw audio formats, and how their bytes become mono samples."""
+"""Raw audio formats, and how their bytes become samples."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from streamid.compute.arrays import Floats
+from streamid.compute.arrays import Doubles, Floats
 from streamid.errors import AudioError
 
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
@@ -33,11 +33,13 @@ _G711 = _g711_tables()
 
 @dataclass(frozen=True, slots=True)
 class AudioFormat:
-    """Headerless audio. Channels are interleaved, and are averaged."""
+    """Headerless audio. Channels are interleaved, and are mixed unless one is chosen."""
 
     sample_rate: int = 16_000
     encoding: Encoding = "s16le"
     channels: int = 1
+    channel: int | None = None
+    """The only one to hear, counted from 1."""
 
     def __post_init__(self) -> None:
         if not LOWEST_RATE <= self.sample_rate <= HIGHEST_RATE:
@@ -48,6 +50,12 @@ class AudioFormat:
             raise AudioError(f"unknown encoding {self.encoding!r}; use {', '.join(_SAMPLE_BYTES)}")
         if not 1 <= self.channels <= MOST_CHANNELS:
             raise AudioError(f"{self.channels} channels is outside 1 to {MOST_CHANNELS}")
+        if self.channel is not None:
+            require_channel(self.channel, self.channels)
+
+    @property
+    def heard_channels(self) -> int:
+        return 1 if self.channel else self.channels
 
     @property
     def frame_bytes(self) -> int:
@@ -59,7 +67,7 @@ class AudioFormat:
         return self.frame_bytes * self.sample_rate
 
     def decode(self, data: bytes | bytearray) -> Floats:
-        """Whole frames of bytes to mono samples, with full scale at 1."""
+        """Whole frames to samples, with full scale at 1: [samples, channels] if several are heard."""
         samples: Floats
         if self.encoding == "s16le":
             samples = np.frombuffer(data, "<i2").astype(np.float32)
@@ -69,19 +77,17 @@ class AudioFormat:
             require_sound_samples(samples)
         else:
             samples = _G711[self.encoding].take(np.frombuffer(data, np.uint8))
-        return mix_down(samples, self.channels)
+        if self.channels == 1:
+            return samples
+        frames = samples.reshape(-1, self.channels)
+        return frames[:, self.channel - 1].copy() if self.channel else frames
 
 
-def require_sound_samples(samples: Floats) -> None:
+def require_channel(channel: int, channels: int) -> None:
+    if not 1 <= channel <= channels:
+        raise AudioError(f"there is no channel {channel}: the audio has {channels}, counted from 1")
+
+
+def require_sound_samples(samples: Floats | Doubles) -> None:
     if not np.abs(samples).max(initial=0) <= _LOUDEST_FLOAT:
         raise AudioError("the audio has samples that are NaN, infinite or absurdly large")
-
-
-def mix_down(interleaved: Floats, channels: int) -> Floats:
-    if channels == 1:
-        return interleaved
-    total = interleaved[::channels].copy()
-    for channel in range(1, channels):
-        total += interleaved[channel::channels]
-    total /= channels
-    return total

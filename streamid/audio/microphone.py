@@ -56,7 +56,7 @@ def input_devices() -> list[Device]:
 
 
 @contextmanager
-def open_microphone(device: str | None = None) -> Iterator[Feed]:
+def open_microphone(device: str | None = None, channel: int | None = None) -> Iterator[Feed]:
     """`device` is a number or part of a name. It opens at its own rate, which none refuses."""
     sounddevice = _portaudio()
     input_devices()
@@ -84,7 +84,8 @@ def open_microphone(device: str | None = None) -> Iterator[Feed]:
     try:
         found = sounddevice.query_devices(int(device) if device and device.isdecimal() else device, "input")
         name, rate = found["name"], int(found["default_samplerate"])
-        audio_format = AudioFormat(rate, "f32le", min(found["max_input_channels"], _MOST_CHANNELS))
+        channels = min(found["max_input_channels"], max(_MOST_CHANNELS, channel or 0))
+        audio_format = AudioFormat(rate, "f32le", channels, channel)
         stream = sounddevice.RawInputStream(
             rate,
             rate // _CHUNKS_A_SECOND,

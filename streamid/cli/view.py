@@ -44,7 +44,7 @@ class Meters:
         if len(samples):
             seconds = len(samples) / audio_format.sample_rate
             self.seconds += seconds
-            level = 20 * float(np.log10(samples.std() + 1e-9))
+            level = 20 * float(np.log10(samples.std(0).max() + 1e-9))
             self._level = max(level, self._level - _FALL_DB_A_SECOND * seconds, _QUIETEST_DB)
         self._speaking = speaking
 

@@ -18,6 +18,7 @@ def warm_up(pipeline: Pipeline, gallery: Gallery | None, config: Config) -> None
     speech = files.read(files.find(DEMO_VOICES)[0], WIDE_RATE)[: 3 * WIDE_RATE]
     audio_format = AudioFormat(WIDE_RATE, "f32le")
     Stream(pipeline, listen := Listen(), audio_format).play([speech])
+    Stream(pipeline, Listen(), AudioFormat(channels=2)).play([bytes(WIDE_RATE)])
     if gallery is not None:
         one_voice = gallery.of_voices({"voice": listen.statistics})
         (identify := Identify()).start(one_voice, config)

@@ -3,11 +3,10 @@
 from itertools import chain
 from pathlib import Path
 
-from streamid.compute.arrays import Floats
 from streamid.errors import UsageError
 from streamid.evaluation.corpus import Utterance
 from streamid.evaluation.diarization import Errors, Span, diarization_errors
-from streamid.evaluation.reading import Reader
+from streamid.evaluation.reading import Excerpt, Reader
 from streamid.evaluation.recognition import Figures
 from streamid.evaluation.references import Meeting
 from streamid.evaluation.system import Stopwatch, System
@@ -26,15 +25,15 @@ def meeting_figures(
     known = {path: meeting for path, meeting in meetings.items() if meeting}
     errors: dict[Path, Errors] = {}
 
-    def label(recording: Utterance, samples: Floats, rate: int) -> None:
-        with stopwatch.running(len(samples) / rate):
-            events = system.play(Label(keep_speech=False), samples, rate, gallery)
+    def label(recording: Utterance, audio: Excerpt) -> None:
+        with stopwatch.running(audio):
+            events = system.play(Label(keep_speech=False), audio, gallery)
         labels = [Span(turn.start, turn.end, rttm_field(str(turn.speaker))) for turn in whole_turns(events)]
         meeting = known[recording.path]
-        regions = meeting.regions or [Span(0, len(samples) / rate)]
+        regions = meeting.regions or [Span(0, audio.seconds)]
         errors[recording.path] = diarization_errors(meeting.turns, labels, regions, collar)
 
-    reader.each(map(Utterance, known), f"Labelling ({system.name})", label)
+    reader.each(map(Utterance, known), f"Labelling ({system.name})", label, meetings=True)
     if not errors:
         raise UsageError("no meeting could be read")
     return {
@@ -52,8 +51,8 @@ def meeting_figures(
 def _gallery(system: System, people: Speech, reader: Reader) -> Gallery:
     heard: dict[Utterance, Statistics] = {}
 
-    def enroll(utterance: Utterance, samples: Floats, rate: int) -> None:
-        heard[utterance] = system.enrollment_statistics(samples, rate)
+    def enroll(utterance: Utterance, audio: Excerpt) -> None:
+        heard[utterance] = system.enrollment_statistics(audio)
 
     reader.each(chain.from_iterable(people.values()), f"Enrolling ({system.name})", enroll)
     voices = {name: system.enrolled(heard[u] for u in own if u in heard) for name, own in people.items()}

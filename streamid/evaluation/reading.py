@@ -1,44 +1,127 @@
-"""The samples of many utterances, of which some may be unreadable."""
+"""The audio of many utterances, a piece at a time. Some may be unreadable."""
 
-from collections import defaultdict
+import math
+import time
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
 
-from streamid.audio import files
+import numpy as np
+
+from streamid.audio.pieces import PIECE_SAMPLES
+from streamid.audio.source import AudioSource, ReadOptions
 from streamid.compute.arrays import Floats
 from streamid.errors import AudioError
 from streamid.evaluation.corpus import Utterance
 from streamid.progress import Tracker, untracked
+
+_LONGEST_HELD_SECONDS = 300  # a longer part of a recording gets a pass of its own
+
+
+@dataclass(repr=False)
+class Excerpt:
+    """Mono audio that can be played more than once."""
+
+    rate: int
+    _open: Callable[[], Iterator[Floats]]
+    seconds: float = 0.0
+    """Played so far, in all passes."""
+    decoding_seconds: float = 0.0
+    """The processor time that this took."""
+
+    @classmethod
+    def of(cls, samples: Floats, rate: int) -> "Excerpt":
+        return cls(rate, lambda: iter(np.split(samples, range(PIECE_SAMPLES, len(samples), PIECE_SAMPLES))))
+
+    def first(self, seconds: float) -> "Excerpt":
+        return Excerpt(self.rate, lambda: _between(self._open(), 0, round(seconds * self.rate)))
+
+    def __iter__(self) -> Iterator[Floats]:
+        started = time.process_time()
+        for piece in self._open():
+            self.decoding_seconds += time.process_time() - started
+            self.seconds += len(piece) / self.rate
+            yield piece
+            started = time.process_time()
+
+
+def _between(pieces: Iterator[Floats], start: int, end: float) -> Iterator[Floats]:
+    position = 0
+    for piece in pieces:
+        if len(part := piece[max(0, start - position) : int(min(len(piece), end - position))]):
+            yield part
+        if (position := position + len(piece)) >= end:
+            return
+
+
+def excerpts(
+    source: AudioSource, utterances: Iterable[Utterance], *, one_person: bool
+) -> Iterator[tuple[Utterance, Excerpt | None]]:
+    """Of one recording, whose short parts share one pass. None where it has no audio."""
+    rate, first_pass = source.open_mono(one_person=one_person)
+    unused = [first_pass]
+
+    def part(start: int = 0, end: float = math.inf) -> Iterator[Floats]:
+        return _between(unused.pop() if unused else source.open_mono(one_person=one_person)[1], start, end)
+
+    def resumed(begun: list[Iterator[Floats]], start: int, end: float) -> Iterator[Floats]:
+        return begun.pop() if begun else part(start, end)
+
+    shared: Iterator[Floats] | None = None
+    held: deque[Floats] = deque()
+    held_from = held_to = 0
+    for utterance in sorted(utterances, key=lambda one: one.start):
+        start = round(utterance.start * rate)
+        end = math.inf if utterance.end is None else round(utterance.end * rate)
+        if end - start > _LONGEST_HELD_SECONDS * rate:
+            first = next(own := part(start, end), None)
+            yield (
+                utterance,
+                None if first is None else Excerpt(rate, partial(resumed, [chain([first], own)], start, end)),
+            )
+            continue
+        shared = shared or part()
+        while True:
+            while held and held_from + len(held[0]) <= start:
+                held_from += len(held.popleft())
+            if held_to >= end or (piece := next(shared, None)) is None:
+                break
+            held.append(piece)
+            held_to += len(piece)
+        inside = list(_between(iter(held), start - held_from, end - held_from))
+        yield utterance, Excerpt(rate, inside.__iter__) if inside else None
+
+
+def by_recording(utterances: Iterable[Utterance]) -> dict[Path, list[Utterance]]:
+    recordings = defaultdict(list)
+    for utterance in dict.fromkeys(utterances):
+        recordings[utterance.path].append(utterance)
+    return recordings
 
 
 @dataclass(frozen=True)
 class Reader:
     complain: Callable[[str], None]
     track: Tracker = untracked
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def each(
-        self,
-        utterances: Iterable[Utterance],
-        description: str,
-        hear: Callable[[Utterance, Floats, int], None],
-    ) -> None:
-        """Decode each recording once, however many utterances it holds. A bad one gets one line."""
-        recordings = defaultdict(list)
-        for utterance in dict.fromkeys(utterances):
-            recordings[utterance.path].append(utterance)
+        self, utterances: Iterable[Utterance], description: str, hear: Callable[[Utterance, Excerpt], None],
+        *, meetings: bool = False,
+    ) -> None:  # fmt: skip
+        """A bad recording gets one line. Only a meeting may have different people on its channels."""
+        recordings = by_recording(utterances)
         for path in self.track(recordings, description, len(recordings)):
+            source = AudioSource.of(path, **self.options)
+            source = source.with_all_tracks() if meetings else source
             try:
-                samples, rate = files.whole(path)
-                with AudioError.about(path):
-                    for utterance, part in self._parts(recordings[path], samples, rate):
-                        hear(utterance, part, rate)
+                for utterance, audio in excerpts(source, recordings[path], one_person=not meetings):
+                    if audio:
+                        hear(utterance, audio)
+                    else:
+                        self.complain(f"{path}: has no audio at the segment from {utterance.start:g} s")
             except AudioError as error:
                 self.complain(str(error))
-
-    def _parts(self, own: list[Utterance], samples: Floats, rate: int) -> Iterator[tuple[Utterance, Floats]]:
-        for utterance in own:
-            end = None if utterance.end is None else round(utterance.end * rate)
-            if len(part := samples[round(utterance.start * rate) : end]):
-                yield utterance, part
-            else:
-                self.complain(f"{utterance.path}: has no audio at the segment from {utterance.start:g} s")

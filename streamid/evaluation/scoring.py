@@ -8,7 +8,7 @@ import numpy as np
 
 from streamid.compute.arrays import Floats, Ints
 from streamid.evaluation.corpus import Utterance
-from streamid.evaluation.reading import Reader
+from streamid.evaluation.reading import Excerpt, Reader
 from streamid.evaluation.system import Stopwatch, System
 from streamid.evaluation.trials import Trials
 from streamid.frontend.bands import Band
@@ -63,22 +63,20 @@ class _Hearing:
         self.beginnings: dict[float, dict[Utterance, Statistics]] = {seconds: {} for seconds in SHORT_SECONDS}
         self.stopwatch = Stopwatch()
 
-    def __call__(self, utterance: Utterance, samples: Floats, rate: int) -> None:
-        with self.stopwatch.running(len(samples) / rate):
+    def __call__(self, utterance: Utterance, audio: Excerpt) -> None:
+        with self.stopwatch.running(audio):
             if utterance not in self.tested:
-                self.whole[utterance] = self._system.enrollment_statistics(samples, rate)
+                self.whole[utterance] = self._system.enrollment_statistics(audio)
                 return
-            task = self._listen(samples, rate)
+            task = self._listen(audio)
             self.whole[utterance] = task.statistics
         if utterance in self.sample:
             # Played again, since a model may hold its statistics back until the stream ends.
             for seconds, time in task.reached.items():
-                self.beginnings[seconds][utterance] = self._listen(
-                    samples[: round(time * rate)], rate
-                ).statistics
+                self.beginnings[seconds][utterance] = self._listen(audio.first(time)).statistics
 
-    def _listen(self, samples: Floats, rate: int) -> _Timed:
-        self._system.play(task := _Timed(self.test_bands), samples, rate)
+    def _listen(self, audio: Excerpt) -> _Timed:
+        self._system.play(task := _Timed(self.test_bands), audio)
         return task
 
 

@@ -4,15 +4,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from streamid.audio.formats import AudioFormat
-from streamid.compute.arrays import Floats
 from streamid.config import Config
 from streamid.engine.loading import load_calibration, load_pipeline
 from streamid.engine.stream import Stream
 from streamid.engine.warmup import warm_up
 from streamid.errors import ConfigError
+from streamid.evaluation.reading import Excerpt
 from streamid.scoring.gallery import Gallery
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.enroll import Record
@@ -28,11 +26,14 @@ class Stopwatch:
         self._spent = 0.0
 
     @contextmanager
-    def running(self, audio_seconds: float = 0.0) -> Iterator[None]:
+    def running(self, audio: Excerpt | None = None) -> Iterator[None]:
+        """`audio` is played meanwhile, for the first time. Its decoding does not count."""
         start = time.process_time()
         yield
         self._spent += time.process_time() - start
-        self.audio_seconds += audio_seconds
+        if audio:
+            self._spent -= audio.decoding_seconds
+            self.audio_seconds += audio.seconds
 
     @property
     def speed(self) -> float | None:
@@ -50,14 +51,14 @@ class System:
         self.nobody = Gallery(self._pipeline.ensemble, calibration, {})
         warm_up(self._pipeline, self.nobody, config)  # compiling must not count as slowness
 
-    def play(self, task: Task, samples: Floats, rate: int, gallery: Gallery | None = None) -> list[Event]:
+    def play(self, task: Task, audio: Excerpt, gallery: Gallery | None = None) -> list[Event]:
         task.start(gallery or self.nobody, self._config)
-        stream = Stream(self._pipeline, task, AudioFormat(rate, "f32le"), lambda: gallery)
-        return stream.play(np.split(samples, range(1 << 16, len(samples), 1 << 16)))
+        stream = Stream(self._pipeline, task, AudioFormat(audio.rate, "f32le"), lambda: gallery)
+        return stream.play(audio)
 
-    def enrollment_statistics(self, samples: Floats, rate: int) -> Statistics:
+    def enrollment_statistics(self, audio: Excerpt) -> Statistics:
         """From the speech that `streamid enroll` would keep."""
-        self.play(record := Record(), samples, rate)
+        self.play(record := Record(), audio)
         listen = Listen()
         for clip in record.clips():
             Stream(self._pipeline, listen, AudioFormat(clip.rate)).play([clip.samples])

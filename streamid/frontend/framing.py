@@ -3,6 +3,7 @@
 import numpy as np
 import soxr
 
+from streamid.audio.channels import Mixer
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.frontend.spectra import FRAME_RATE, NARROW_RATE, WIDE_RATE, hop_length, window_length
@@ -12,7 +13,7 @@ BLOCK_SECONDS = BLOCK_FRAMES / FRAME_RATE
 
 
 class Framer:
-    """One stream's decoding, resampling and unfinished block."""
+    """One stream's decoding, mixing, resampling and unfinished block."""
 
     def __init__(self, audio_format: AudioFormat) -> None:
         self._format = audio_format
@@ -20,6 +21,9 @@ class Framer:
         self.overlap = window_length(self.rate) - hop_length(self.rate)
         """Each row starts with this many samples of the block before."""
         self._block = BLOCK_FRAMES * hop_length(self.rate)
+        self.mixer = None
+        if audio_format.heard_channels > 1:
+            self.mixer = Mixer(audio_format.sample_rate, audio_format.channels)
         self._resampler = None
         if audio_format.sample_rate != self.rate:
             self._resampler = soxr.ResampleStream(audio_format.sample_rate, self.rate, 1, quality="MQ")
@@ -32,12 +36,17 @@ class Framer:
         missing = self._block - max(0, len(self._held) - self.overlap)
         if self._resampler is not None:
             missing = max(missing - int(self._resampler.delay()), hop_length(self.rate))
-        return missing * self._format.sample_rate // self.rate * self._format.frame_bytes
+        missing = missing * self._format.sample_rate // self.rate
+        if self.mixer is not None:
+            missing = max(missing, self.mixer.step) - self.mixer.held
+        return missing * self._format.frame_bytes
 
     def push(self, data: bytes | bytearray, *, last: bool) -> tuple[list[Floats], int]:
         """The rows that these bytes complete, and how many samples pad the last of them."""
         samples = self._format.decode(data)
         self.samples_in += len(samples)
+        if self.mixer is not None:
+            samples = self.mixer.push(samples, last=last)
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(samples, last=last)
         if not len(self._held):

@@ -5,7 +5,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -14,12 +13,13 @@ from pydantic import Field
 from streamid.audio import files
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
+from streamid.audio.source import Audio, AudioSource
 from streamid.compute.arrays import Floats
 from streamid.compute.hmm import States
 from streamid.errors import EnrollmentError, UsageError
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.prompted.attachment import Attachment
-from streamid.service.recognizer import FilePath, Recognizer
+from streamid.service.recognizer import Recognizer
 from streamid.tasks.enroll import Record
 
 MOST_TAKES = 100
@@ -67,23 +67,24 @@ def digits_in(text: str) -> str:
     return "".join(str(unicodedata.decimal(digit)) for digit in digits)
 
 
-def read_takes(recognizer: Recognizer, recordings: Iterable[tuple[FilePath, str]]) -> Iterator[Take]:
+def read_takes(recognizer: Recognizer, recordings: Iterable[tuple[Audio, str]]) -> Iterator[Take]:
     """Files of very few digits are joined to each other."""
-    listed = [(Path(path), digits_in(text)) for path, text in recordings]
+    listed = [
+        (AudioSource.of(audio, max_seconds=_LONGEST_SECONDS), digits_in(text)) for audio, text in recordings
+    ]
     short = [one for one in listed if len(one[1]) < _FEWEST_DIGITS]
     joined = math.ceil(len(short) / _JOINED_FILES)
     groups = [[one] for one in listed if len(one[1]) >= _FEWEST_DIGITS]
     for group in groups + [short[start::joined] for start in range(joined)]:
-        paths, texts = zip(*group, strict=True)
-        source = ", ".join(map(str, paths))
-        audio = [np.pad(_read(path), (0, _GAP_SAMPLES)) for path in paths]
+        sources, texts = zip(*group, strict=True)
+        source = ", ".join(one.name for one in sources)
+        audio = [np.pad(_read(one), (0, _GAP_SAMPLES)) for one in sources]
         recognizer.stream(record := Record(), AudioFormat(WIDE_RATE, "f32le")).play(audio)
         if not (clips := record.clips()):
             raise EnrollmentError(f"{source}: no speech")
         yield Take(dataclasses.replace(clips[0], source=source), "".join(texts))
 
 
-def _read(path: Path) -> Floats:
-    if len(audio := files.read(path, WIDE_RATE)) > _LONGEST_SECONDS * WIDE_RATE:
-        raise EnrollmentError(f"{path}: a recording of digits may last {_LONGEST_SECONDS} s")
-    return audio
+def _read(source: AudioSource) -> Floats:
+    rate, pieces = source.open_mono(one_person=True)
+    return np.concatenate(list(files.resampled(pieces, rate, WIDE_RATE)))

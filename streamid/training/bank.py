@@ -84,7 +84,11 @@ def build_bank(
 
 
 def _identity(voice: TrainingSpeaker) -> object:
-    return voice.name, [(path.name, path.stat().st_size) for path in voice.paths]
+    return (
+        voice.name,
+        voice.options,
+        [(u.path.name, u.path.stat().st_size, u.start, u.end) for u in voice.utterances],
+    )
 
 
 def _digest(*parts: object) -> str:

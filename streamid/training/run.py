@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from streamid.audio.source import ReadOptions
 from streamid.config.recognition import RecognitionSettings
 from streamid.engine.loading import load_front_end
 from streamid.errors import UsageError
@@ -30,9 +31,9 @@ class TrainingRun:
     @classmethod
     def prepare(
         cls, speech: Path, noise: Path | None, rooms: Path | None, folder: Path, *,
-        seed: int, steps: int | None, deadline: float, track: Tracker,
+        seed: int, steps: int | None, deadline: float, track: Tracker, options: ReadOptions | None = None,
     ) -> "TrainingRun":  # fmt: skip
-        voices = [voice for voice in find_voices(speech) if not voice.held_out]
+        voices = [voice for voice in find_voices(speech, options) if not voice.held_out]
         if len(voices) < _FEWEST_VOICES:
             raise UsageError(
                 f"{speech}: {len(voices)} speakers to train on; at least {_FEWEST_VOICES} are needed"

@@ -15,9 +15,9 @@ def test_g711_matches_ffmpeg_on_every_byte(law):
     np.testing.assert_array_equal(decoded * 32768, frame.to_ndarray()[0])
 
 
-def test_channels_are_averaged():
-    data = np.array([[300, 0, 0], [-900, 300, 0]], "<i2").tobytes()
-    np.testing.assert_allclose(AudioFormat(channels=3).decode(data) * 32768, [100, -200], rtol=1e-6)
+def test_a_channel_is_chosen_from_one():
+    data = np.array([[300, 1, 0], [-900, 2, 0]], "<i2").tobytes()
+    assert (AudioFormat(channels=3, channel=2).decode(data) * 32768).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e30])
@@ -33,6 +33,8 @@ def test_impossible_samples_are_refused(value):
         ({"sample_rate": 10**9}, "sample rate"),
         ({"encoding": "opus"}, "opus"),
         ({"channels": 0}, "channels"),
+        ({"channels": 2, "channel": 3}, "no channel 3"),
+        ({"channel": 0}, "no channel 0"),
     ],
 )
 def test_a_bad_format_is_named(fields, cause):

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from streamid.audio import files
+from streamid.audio.source import AudioSource
 from streamid.evaluation import scoring
 from streamid.evaluation.metrics import Tradeoff, cllr
 from tests.support import recording, speech, upsampled_call, write_wav
@@ -86,11 +86,11 @@ def test_a_list_reads_each_file_once_in_batches_of_any_size(cli, folders, tmp_pa
     (tmp_path / "list").write_text("\n".join([*lines, f"0 {names[0]} bo/absent.wav"]))
     words = "eval", "--trials", tmp_path / "list", folders[1], "--json", "--scores"
     cli(*words, tmp_path / "whole")
-    decoded, read = Counter(), files.whole
-    monkeypatch.setattr(files, "whole", lambda path: decoded.update([path]) or read(path))
+    decoded, opened = Counter(), AudioSource.open
+    monkeypatch.setattr(AudioSource, "open", lambda source: decoded.update([source.name]) or opened(source))
     monkeypatch.setattr(scoring, "_VOICES_A_BATCH", 4)
     outcome = cli(*words, tmp_path / "batched")
-    assert [decoded[folders[1] / name] for name in names] == [1] * 6
+    assert [decoded[str(folders[1] / name)] for name in names] == [1] * 6
     whole, batched = ([t["llr"] for t in scores_in(tmp_path / name)] for name in ("whole", "batched"))
     assert batched == pytest.approx(whole, abs=1e-3)
     (figures,) = outcome.records

@@ -10,6 +10,7 @@ import pytest
 from streamid import AudioError
 from streamid.audio import files
 from streamid.audio.clips import Clip
+from streamid.audio.source import AudioSource
 from tests.faults.support import linux_only, run
 from tests.support import speech
 
@@ -82,8 +83,8 @@ def test_a_long_silence_is_streamed_but_not_taken_into_memory(tmp_path):
     (path := tmp_path / "a.flac").write_bytes(silent_flac(0.2, 0))
     assert len(files.read(path, 8000)) == 87 * FRAME
     path.write_bytes(silent_flac(23, 0))
-    assert next(files.decode(path))[1] == 8000
-    with pytest.raises(AudioError, match=r"longer than 9\.3 hours"):
+    assert AudioSource.of(path).open().format.sample_rate == 8000
+    with pytest.raises(AudioError, match=r"longer than 4\.7 hours"):
         files.read(path, 16_000)
 
 

@@ -3,7 +3,7 @@
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -19,10 +19,12 @@ from streamid.cli.options import (
     settings,
 )
 from streamid.cli.output import NOT_ACCEPTED, note, progress, say, say_json
+from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 from streamid.names import normal_name
 
 if TYPE_CHECKING:
+    from streamid.audio.source import ReadOptions
     from streamid.prompted import Challenge, Lesson
     from streamid.service.recognizer import Recognizer
     from streamid.tasks.events import Event
@@ -47,7 +49,9 @@ def register(app: typer.Typer) -> None:
 
 
 @_digits.command()
+@reads_recordings
 def enroll(
+    reading: "ReadOptions",
     name: _NameArgument,
     recordings: Annotated[
         list[str] | None, typer.Argument(metavar="[DIGITS FILE]...", help="With none, you are prompted.")
@@ -61,6 +65,7 @@ def enroll(
     model: ModelOption = None,
 ) -> None:
     """Enrol how someone says each digit. A new name is enrolled by this speech."""
+    from streamid.audio.source import AudioSource
     from streamid.prompted import Prompter
 
     name = normal_name(name)
@@ -69,17 +74,20 @@ def enroll(
     with open_recognizer(store, config, model) as recognizer:
         prompter = Prompter(recognizer)
         if recordings:
-            pairs = zip(recordings[1::2], recordings[::2], strict=True)
-            result = prompter.enroll_files(name, pairs, replace=replace)
+            sources = [AudioSource.of(path, **reading) for path in recordings[1::2]]
+            pairs = zip(sources, recordings[::2], strict=True)
+            result = prompter.enroll_files(name, cast(Any, pairs), replace=replace)
         else:
             recognizer.warm_up()
-            _run(recognizer, lesson := prompter.lesson(), source, device, as_json)
+            _run(recognizer, lesson := prompter.lesson(), source, device, reading, as_json)
             result = prompter.enroll(name, lesson.takes, replace=replace)
     _show(result, as_json)
 
 
 @_digits.command()
+@reads_recordings
 def verify(
+    reading: "ReadOptions",
     name: _NameArgument,
     device: DeviceOption = None,
     source: _InputOption = None,
@@ -93,7 +101,7 @@ def verify(
 
     with open_recognizer(store, config, model) as recognizer:
         recognizer.warm_up()
-        _run(recognizer, challenge := Prompter(recognizer).challenge(name), source, device, as_json)
+        _run(recognizer, challenge := Prompter(recognizer).challenge(name), source, device, reading, as_json)
     while question := challenge.question:
         _show(question, as_json)
         _show(challenge.answer(None if source == "-" else _read_answer()), as_json)
@@ -123,7 +131,9 @@ def question(
 
 
 @_digits.command()
+@reads_recordings
 def train(
+    reading: "ReadOptions",
     speech: SpeechArgument,
     commands: Annotated[Path, typer.Argument(metavar="COMMANDS", help="Speech Commands, to calibrate on.")],
     out: Annotated[Path, typer.Option(help="The folder for the model.")] = Path("streamid-models"),
@@ -140,7 +150,7 @@ def train(
 
     settings(config, model)
     run = TrainingRun.prepare(
-        speech, noise, rooms, out, seed=seed, steps=None, deadline=math.inf, track=progress
+        speech, noise, rooms, out, seed=seed, steps=None, deadline=math.inf, track=progress, options=reading
     )
     say(train_digits(run, commands))
     say(f"Trained. To use it, set recognition.folder to {out}.")
@@ -151,12 +161,11 @@ def _run(
     task: "Challenge | Lesson",
     source: str | None,
     device: str | None,
+    reading: "ReadOptions",
     as_json: bool,
 ) -> None:
-    from streamid.audio.formats import AudioFormat
-
     _show(task.prompt, as_json)  # first: opening a pipe waits for audio, which waits for the prompt
-    with open_feed(source, device, AudioFormat(), paced=False) as feed:
+    with open_feed(source, device, reading, paced=False) as feed:
         stream = recognizer.stream(task, feed.format)
 
         def show(events: list["Event"]) -> None:

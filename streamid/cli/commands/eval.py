@@ -8,10 +8,12 @@ import typer
 
 from streamid.cli.options import JsonOption, settings
 from streamid.cli.output import BAD_INPUT, complain, note, progress, say, say_json
+from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 from streamid.extras import require_extra
 
 if TYPE_CHECKING:
+    from streamid.audio.source import ReadOptions
     from streamid.evaluation.reading import Reader
     from streamid.evaluation.recognition import Figures
     from streamid.evaluation.system import System
@@ -22,9 +24,12 @@ def register(app: typer.Typer) -> None:
     app.command("eval")(evaluate)
 
 
+@reads_recordings
 def evaluate(
+    reading: "ReadOptions",
     folder: Annotated[
-        Path | None, typer.Argument(metavar="DIR", help="DIR/<name>/<audio files>, or a Kaldi data folder.")
+        Path | None,
+        typer.Argument(metavar="DIR", help="DIR/<name>/<audio files>, DIR/index.tsv or Kaldi data."),
     ] = None,
     tests: Annotated[
         Path | None, typer.Argument(metavar="TEST_DIR", help="The tests, if all of DIR is enrolment.")
@@ -73,7 +78,7 @@ def evaluate(
             faults.add(line)
             complain(line)
 
-    reader = Reader(complain_once, progress)
+    reader = Reader(complain_once, progress, reading)
     systems = _systems(configs or [], models or [])
     if meetings:
         if tests or trials or enroll_count or plots or scores:

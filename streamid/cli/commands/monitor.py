@@ -1,11 +1,9 @@
 """`streamid monitor`."""
 
 import contextlib
-import io
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,18 +17,21 @@ from streamid.cli.options import (
     open_recognizer,
 )
 from streamid.cli.output import say, say_json
+from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
     from streamid.audio.feeds import Feed
-    from streamid.audio.formats import AudioFormat, Encoding
+    from streamid.audio.source import ReadOptions
 
 
 def register(app: typer.Typer) -> None:
     app.command()(monitor)
 
 
+@reads_recordings
 def monitor(
+    reading: "ReadOptions",
     device: DeviceOption = None,
     list_devices: Annotated[
         bool, typer.Option("--list-devices", help="Show the microphones and stop.")
@@ -42,9 +43,6 @@ def monitor(
     source: Annotated[
         str | None, typer.Option("--input", metavar="FILE|-", help="Instead of a microphone.")
     ] = None,
-    rate: Annotated[int, typer.Option(help="Of headerless audio on standard input.")] = 16_000,
-    encoding: Annotated[str, typer.Option(help="Of the same: s16le, f32le, mulaw or alaw.")] = "s16le",
-    channels: Annotated[int, typer.Option(help="Of the same.")] = 1,
     candidates: CandidateOption = None,
     as_json: JsonOption = False,
     store: StoreOption = None,
@@ -52,7 +50,6 @@ def monitor(
     model: ModelOption = None,
 ) -> None:
     """Show who is speaking, live. Ctrl-C stops."""
-    from streamid.audio.formats import AudioFormat
     from streamid.cli.live import watch
     from streamid.cli.meeting.live import watch_meeting
     from streamid.meeting import warm_up_meetings
@@ -65,14 +62,14 @@ def monitor(
         return
     if label and claim is not None:
         raise UsageError("--claim is about one speaker, so it cannot be used with --label")
-    raw_format = AudioFormat(rate, cast("Encoding", encoding), channels)
     task: Task = Identify(candidates) if claim is None else Together(Identify(candidates), Verify(claim))
     with open_recognizer(store, config, model) as recognizer:
         if source is None:
             recognizer.warm_up()
             if label:
                 warm_up_meetings()
-        with open_feed(source, device, raw_format, paced=not as_json and sys.stdout.isatty()) as feed:
+        paced = not as_json and sys.stdout.isatty()
+        with open_feed(source, device, reading, paced=paced, all_tracks=label) as feed:
             if label:
                 watch_meeting(recognizer, candidates, feed, as_json=as_json)
             else:
@@ -81,18 +78,21 @@ def monitor(
 
 @contextlib.contextmanager
 def open_feed(
-    source: str | None, device: str | None, raw_format: "AudioFormat", *, paced: bool
+    source: str | None, device: str | None, reading: "ReadOptions", *, paced: bool, all_tracks: bool = False
 ) -> Iterator["Feed"]:
     from streamid.audio import feeds, microphone
+    from streamid.audio.source import AudioSource
 
     if source is None:
-        opened = microphone.open_microphone(device)
-    elif source == "-":
-        opened = feeds.open_pipe(cast(io.BufferedReader, sys.stdin.buffer), raw_format)
+        with microphone.open_microphone(device, reading.get("channel")) as feed:
+            yield feed
+        return
+    if source == "-":
+        feed = feeds.piped_feed(sys.stdin.buffer, **reading)
     else:
-        opened = feeds.open_file(Path(source))
-    with opened as feed:
-        yield feed.in_real_time() if paced and source is not None else feed
+        recording = AudioSource.of(source, **reading)
+        feed = feeds.recorded_feed(recording.with_all_tracks() if all_tracks else recording)
+    yield feed.in_real_time() if paced else feed
 
 
 def _list_devices(as_json: bool) -> None:

@@ -3,15 +3,19 @@
 import math
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamid.cli.options import ConfigOption, ModelOption, StoreOption, settings
 from streamid.cli.output import note, progress, say
+from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 
-_SPEECH = typer.Argument(metavar="DIR", help="DIR/<name>/<audio files>, or DIR/index.tsv.")
+if TYPE_CHECKING:
+    from streamid.audio.source import ReadOptions
+
+_SPEECH = typer.Argument(metavar="DIR", help="DIR/<name>/<audio files>, DIR/index.tsv or Kaldi data.")
 SpeechArgument = Annotated[Path, _SPEECH]
 NoiseOption = Annotated[Path | None, typer.Option(help="A folder of recordings without speech, to mix in.")]
 RoomsOption = Annotated[Path | None, typer.Option(help="A folder of room impulse responses.")]
@@ -23,7 +27,9 @@ def register(app: typer.Typer) -> None:
     app.command()(calibrate)
 
 
+@reads_recordings
 def train(
+    reading: "ReadOptions",
     speech: SpeechArgument,
     out: Annotated[Path, typer.Option(help="The folder for the models, and for checkpoints.")] = Path(
         "streamid-models"
@@ -51,7 +57,7 @@ def train(
     if recognition.pretrained:
         raise UsageError("a pretrained model is not trained here; run `streamid calibrate` with it")
     run = TrainingRun.prepare(
-        speech, noise, rooms, out, seed=seed, steps=steps, deadline=deadline, track=progress
+        speech, noise, rooms, out, seed=seed, steps=steps, deadline=deadline, track=progress, options=reading
     )
     if train_all(recognition, run, detector=detector):
         say(f"Trained. Next: streamid calibrate {speech} --held-out --config {run.config_path}")
@@ -59,7 +65,9 @@ def train(
         note("Paused at the time limit. Run the same command to go on.")
 
 
+@reads_recordings
 def calibrate(
+    reading: "ReadOptions",
     speech: Annotated[Path | None, _SPEECH] = None,
     outside: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Instead of DIR: past claims, with an outside score.")
@@ -86,7 +94,7 @@ def calibrate(
     if outside and not speech:
         path, reports = calibrate_outside(outside, recognition)
     elif speech and not outside:
-        voices = find_voices(speech)
+        voices = find_voices(speech, reading)
         path, reports = calibrate_models(
             recognition,
             [voice for voice in voices if voice.held_out or not held_out],
