@@ -24,9 +24,9 @@ from benchmarks.engine import time_engine
 from benchmarks.voices import RATE, recorded_audio
 from streamid import Identify, Recognizer
 from streamid.audio.clips import Clip
-from streamid.engine.roster import Roster
+from streamid.engine.voices import Voices
 from streamid.scoring import gallery
-from streamid.store.store import Person
+from streamid.store.records import Person
 from streamid.training.channels import sped_up
 from streamid.training.corpus import find_voices
 
@@ -35,17 +35,17 @@ PORT = 8791
 
 def others(recognizer, speech):
     """Profiles only, and without enrolment's checks: many of these voices are short."""
-    roster = Roster(recognizer.pipeline, recognizer.store)
+    voices = Voices(recognizer.pipeline, recognizer.store.database)
     for voice in find_voices(speech):
         audio = voice.read()[: 6 * RATE]
         for speed in (1, 0.88, 1.13, 0.94):
             clip = Clip.at_full_scale(sped_up(audio, speed), RATE)
-            if (heard := roster.listen(clip)).seconds > 1:
-                yield Person(f"{voice.name} {speed}", [roster.recording(clip, heard, keep_audio=False)], {})
+            if (heard := voices.listen(clip)).seconds > 1:
+                yield Person(f"{voice.name} {speed}", [voices.recording(clip, heard, keep_audio=False)])
 
 
 def fill(recognizer, sets, speech, people):
-    if not recognizer.store.entries():
+    if not recognizer.store.speakers(limit=1):
         known = sorted((sets / "enrol-wide").iterdir())[::2]
         crowd = itertools.islice(others(recognizer, speech), people - len(known))
         recognizer.store.merge(crowd, replace=False)

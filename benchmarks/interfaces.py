@@ -102,9 +102,9 @@ class Timings:
             row(
                 f"Enrol {title}",
                 runs,
-                library=lambda path=path: self.recognizer.enroll("bo", path, replace=True),
-                command=self.command("enroll", "bo", path, "--replace"),
-                websocket=self.websocket([audio], "enroll", name="bo", replace=True),
+                library=lambda path=path: self.recognizer.enroll("bo", path, replace=True, insist=True),
+                command=self.command("enroll", "bo", path, "--replace", "--insist"),
+                websocket=self.websocket([audio], "enroll", name="bo", replace=True, insist=True),
             )
             row(
                 f"Verify {title}",

@@ -24,7 +24,7 @@ def enroll_synthetic(recognizer, count):
     for number in range(count):
         speed = 1 + 0.3 * ((number // len(voices) * 0.618 + 0.5) % 1 - 0.5)
         samples = soxr.resample(voices[number % len(voices)], RATE * speed, RATE)
-        recognizer.enroll(f"person {number}", [Clip.at_full_scale(samples, RATE)])
+        recognizer.enroll(f"person {number}", [Clip.at_full_scale(samples, RATE)], insist=True)
 
 
 def recorded_audio(folder, count, seconds):

@@ -3,6 +3,7 @@
 from streamid.audio.formats import AudioFormat
 from streamid.client import RemoteStream, ServerError, connect
 from streamid.config import Config, load_config
+from streamid.consent import Consent
 from streamid.engine.engine import Engine, LiveStream
 from streamid.engine.stream import Stream
 from streamid.errors import (
@@ -18,14 +19,15 @@ from streamid.errors import (
 from streamid.meeting.events import Refusal, Relabel, TalkTime, Turn
 from streamid.meeting.label import Label
 from streamid.service.recognizer import Recognizer
-from streamid.store.store import Speaker, Store
+from streamid.service.speakers import Store
+from streamid.store.records import Speaker
 from streamid.tasks.enroll import Enroll
 from streamid.tasks.events import Enrollment, Event, Identity, Progress, Verification
 from streamid.tasks.identify import Identify
 from streamid.tasks.verify import Verify
 
 __all__ = [
-    "AudioError", "AudioFormat", "CapacityError", "Config", "ConfigError", "Engine", "Enroll",
+    "AudioError", "AudioFormat", "CapacityError", "Config", "ConfigError", "Consent", "Engine", "Enroll",
     "Enrollment", "EnrollmentError", "Event", "Identify", "Identity", "Label", "LiveStream",
     "NotEnrolledError", "Progress", "Recognizer", "Refusal", "Relabel", "RemoteStream", "ServerError",
     "Speaker", "Store", "StoreError", "Stream", "StreamIdError", "TalkTime", "Turn", "UsageError",

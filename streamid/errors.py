@@ -55,6 +55,12 @@ class UsageError(StreamIdError):
     code = "bad_request"
 
 
+class ConflictError(UsageError):
+    """A request that does not fit how things stand, such as a new name that is taken."""
+
+    code = "conflict"
+
+
 class NotEnrolledError(StreamIdError):
     """A name that the store does not hold."""
 
@@ -65,6 +71,30 @@ class EnrollmentError(StreamIdError):
     """Speech that cannot be enrolled."""
 
     code = "enrollment_refused"
+
+
+class WrongVoiceError(EnrollmentError):
+    """Speech for a name that someone else's voice holds."""
+
+
+class DoubleError(EnrollmentError):
+    """A voice that is enrolled under another name."""
+
+
+class OptedOutError(EnrollmentError):
+    """A name whose person has opted out."""
+
+
+class LockedError(StreamIdError):
+    """Too many claims to a name have failed."""
+
+    code = "locked"
+
+
+class ForbiddenError(StreamIdError):
+    """A credential lacks a scope."""
+
+    code = "forbidden"
 
 
 class StoreError(StreamIdError):

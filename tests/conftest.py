@@ -1,12 +1,16 @@
 import json
 import shutil
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
-from streamid import Recognizer
+from streamid import Recognizer, load_config
 from streamid.cli.main import run
+from streamid.server.app import running
+from tests.server.cluster.programs import postgres_running
+from tests.server.support import Address
 from tests.support import recording
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -21,7 +25,8 @@ def private_home(tmp_path_factory):
         for name in ("HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
             patch.setenv(name, str(home))
         patch.setenv("STREAMID_STORE", str(home / "speakers.db"))
-        patch.delenv("STREAMID_TOKEN", raising=False)
+        for secret in ("STREAMID_TOKEN", "STREAMID_STORE_KEY", "STREAMID_EXPORT_KEY"):
+            patch.delenv(secret, raising=False)
         yield home
 
 
@@ -51,6 +56,32 @@ def each_preset(request, master_store):
     """A recognizer that knows ana and bo, and must not be changed."""
     with Recognizer(master_store, request.param) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_running() as instance:
+        yield instance
+
+
+@pytest.fixture
+async def start_server(store):
+    """Starts a server that knows ana and bo, with these `[server]` settings and any other `sections`."""
+    async with AsyncExitStack() as stack:
+
+        async def start(sections=None, **settings):
+            recognizer = stack.enter_context(
+                Recognizer(store, load_config(server=settings, **sections or {}))
+            )
+            started = await stack.enter_async_context(running(recognizer, "127.0.0.1", 0))
+            return Address(started.port, started)
+
+        yield start
+
+
+@pytest.fixture
+async def server(start_server):
+    return await start_server()
 
 
 @dataclass

@@ -9,6 +9,7 @@ from streamid.cli.output import progress
 if TYPE_CHECKING:
     from streamid.config import Config
     from streamid.service.recognizer import Recognizer
+    from streamid.service.speakers import Store
 
 StoreOption = Annotated[
     str | None,
@@ -38,6 +39,14 @@ def settings(config: str, model: str | None) -> "Config":
 
 
 def open_recognizer(store: str | None, config: str, model: str | None) -> "Recognizer":
+    from streamid.service.grants import Grant
     from streamid.service.recognizer import Recognizer
 
-    return Recognizer(store, settings(config, model), track=progress)
+    return Recognizer(store, settings(config, model), track=progress, grant=Grant.local("cli"))
+
+
+def open_store(store: str | None, config: str, model: str | None) -> "Store":
+    from streamid.service.grants import Grant
+    from streamid.service.speakers import Store
+
+    return Store(store, settings(config, model), grant=Grant.local("cli"))

@@ -13,6 +13,7 @@ from streamid.config.prompts import PromptSettings
 from streamid.config.recognition import RecognitionSettings
 from streamid.config.section import Section, describe_invalid, read_text
 from streamid.config.server import ServerSettings
+from streamid.config.store import StoreSettings
 from streamid.errors import ConfigError
 
 
@@ -24,14 +25,19 @@ class Config(Section):
     enrollment: EnrollmentSettings = Field(default_factory=EnrollmentSettings)
     adaptation: AdaptationSettings = Field(default_factory=AdaptationSettings)
     prompts: PromptSettings = Field(default_factory=PromptSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
 
 
 def load_config(source: str | Path = "default", **sections: dict[str, Any]) -> Config:
     """A preset's name or a TOML file. Keywords override: `decisions={"false_accept_rate": 0.001}`."""
     settings = _read(source)
-    if token := os.environ.get("STREAMID_TOKEN", "").strip():
-        settings = _merged(settings, {"server": {"token": token}})
+    for variable, section, key in (
+        ("STREAMID_TOKEN", "server", "token"),
+        ("STREAMID_STORE_KEY", "store", "key"),
+    ):
+        if secret := os.environ.get(variable, "").strip():
+            settings = _merged(settings, {section: {key: secret}})
     try:
         config = Config.model_validate(_merged(settings, sections))
     except ValidationError as error:

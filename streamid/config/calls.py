@@ -7,11 +7,11 @@ from pydantic import Field, IPvAnyNetwork
 from streamid.config.secrets import Secret
 from streamid.config.section import Section
 
-Scope = Literal["identify", "verify", "enroll", "events", "metrics"]
+Scope = Literal["identify", "verify", "enroll", "manage", "events", "metrics"]
 Mix = Literal["mono", "stereo", "mixed"]
 
 EVERY_SCOPE: frozenset[Scope] = frozenset(get_args(Scope))
-_CARRIER_SCOPES: frozenset[Scope] = frozenset({"identify", "verify", "enroll"})
+_CARRIER_SCOPES: frozenset[Scope] = frozenset({"identify", "verify"})  # a signature can be used again
 
 
 class CallSettings(Section):

@@ -4,19 +4,18 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
-from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
+from streamid.config import Config
 from streamid.engine.follower import StoreFollower
-from streamid.engine.pipeline import Job
+from streamid.engine.pipeline import Job, Pipeline
+from streamid.engine.roster import Roster
 from streamid.engine.stream import BATCH_BLOCKS, Chunk, Intake
 from streamid.errors import CapacityError, UsageError
-from streamid.service.recognizer import Recognizer
-from streamid.tasks.enroll import Enroll
-from streamid.tasks.events import Enrollment, Event
+from streamid.tasks.events import Event
 from streamid.tasks.task import Task
 
 _log = logging.getLogger(__name__)
@@ -28,6 +27,28 @@ _WAITING_EVENTS = 256  # unread, past which a stream is not analysed
 _GATHER_SECONDS = 0.02  # live streams fall due one by one; waiting this long fills a batch
 
 
+class Host(Protocol):
+    """What an engine needs of a `Recognizer`, which has the people and the rules about them."""
+
+    config: Config
+    pipeline: Pipeline
+    roster: Roster
+
+    def warm_up(self) -> None: ...
+
+    def upkeep(self) -> None: ...
+
+    def start(self, task: Task) -> None: ...
+
+    def note(self, events: list[Event]) -> None: ...
+
+    def stores(self, task: Task) -> bool: ...
+
+    def conclude(self, task: Task, time: float) -> list[Event]: ...
+
+    def adapt(self, task: Task) -> None: ...
+
+
 class LiveStream:
     """`send` audio, iterate over events, and `finish`. Get one from `Engine.open`.
 
@@ -35,8 +56,8 @@ class LiveStream:
     events in a task of their own.
     """
 
-    def __init__(self, engine: "Engine", intake: Intake) -> None:
-        self.engine, self._intake = engine, intake
+    def __init__(self, engine: "Engine", intake: Intake, host: Host) -> None:
+        self.engine, self._intake, self._host = engine, intake, host
         self.task = intake.track.task
         self._most_waiting = _WAITING_BLOCKS * intake.block_bytes
         self._events: deque[Event] = deque()
@@ -77,7 +98,7 @@ class LiveStream:
         self._offer()
 
     def close(self) -> None:
-        """Abandon the stream: waiting audio is dropped, and an enrolment is not stored."""
+        """Abandon the stream: waiting audio is dropped, and nothing is stored or learned from it."""
         self._end(None)
 
     async def __aenter__(self) -> Self:
@@ -115,6 +136,7 @@ class LiveStream:
         if self._over:
             return
         self._events += job.events
+        self._host.note(job.events)
         if job.error is not None:
             self._end(job.error)
         elif not job.last:
@@ -122,20 +144,19 @@ class LiveStream:
             self._queued = False
             self._offer()
             self._changed.set()
-        elif isinstance(self.task, Enroll):
-            self.engine._spawn(self._store(self.task))
+        elif self._host.stores(self.task):
+            self.engine._spawn(self._store())
         else:
+            if self.task.config.adaptation.enabled:
+                self.engine._spawn(asyncio.to_thread(self._host.adapt, self.task))
             self._end(None)
 
-    async def _store(self, task: Enroll) -> None:
+    async def _store(self) -> None:
         try:
-            task.result = await self.engine.enroll(
-                task.name, task.clips(), replace=task.replace, time=self.seconds
-            )
+            self._events += await self.engine.write(lambda: self._host.conclude(self.task, self.seconds))
         except Exception as error:
             self._end(error)
         else:
-            self._events.append(task.result)
             self._end(None)
 
     def _end(self, error: Exception | None) -> None:
@@ -144,15 +165,16 @@ class LiveStream:
             self._intake.ended = True
             self._intake.waiting.clear()
             self.engine._streams.discard(self)
-            if error is None and self.task.config.adaptation.enabled:
-                self.engine._spawn(asyncio.to_thread(self.engine.recognizer.adapt, self.task))
+            for part in self.task.parts():
+                if type(part).close is not Task.close:  # on the thread that may be running it
+                    self.engine._worker.submit(part.close)
             self._changed.set()
 
 
 class Engine:
     """Use as `async with Engine(recognizer) as engine`, then `await engine.open(...)`."""
 
-    def __init__(self, recognizer: Recognizer) -> None:
+    def __init__(self, recognizer: Host) -> None:
         self.recognizer = recognizer
         self.lag = 0.0
         """Seconds from the latest batch falling due to its events."""
@@ -162,7 +184,7 @@ class Engine:
         self._worker = ThreadPoolExecutor(1, "streamid")
         self._loops: list[asyncio.Task[None]] = []
         self._writes: set[asyncio.Task[Any]] = set()
-        self._follower = StoreFollower(recognizer)
+        self._follower = StoreFollower(recognizer.roster, recognizer.upkeep)
 
     @property
     def stream_count(self) -> int:
@@ -188,27 +210,26 @@ class Engine:
             stream._end(UsageError("the engine has stopped"))
         await asyncio.to_thread(self._worker.shutdown)
 
-    async def open(self, task: Task, audio_format: AudioFormat | None = None) -> LiveStream:
-        """Start a stream. It knows everyone who was enrolled before this call."""
+    async def open(
+        self, task: Task, audio_format: AudioFormat | None = None, *, host: Host | None = None
+    ) -> LiveStream:
+        """Start a stream, which knows everyone enrolled before this call. `host` gives it narrower rights."""
         if self._loops:
             await self._follower.catch_up()
         if not self._loops:
             raise UsageError("the engine is not running; use `async with Engine(...)`")
         if len(self._streams) >= (limit := self.recognizer.config.server.max_streams):
             raise CapacityError(f"already serving {limit} streams, the most allowed")
-        self.recognizer.start(task)
-        stream = LiveStream(self, Intake(self.recognizer.pipeline, task, audio_format or AudioFormat()))
+        (host := host or self.recognizer).start(task)
+        stream = LiveStream(self, Intake(host.pipeline, task, audio_format or AudioFormat()), host)
         self._streams.add(stream)
         return stream
 
-    async def enroll(
-        self, name: str, clips: Iterable[Clip], *, replace: bool = False, time: float = 0.0
-    ) -> Enrollment:
-        """`Recognizer.enroll`, off the loop. Once begun it completes, even while the engine stops."""
-        write = asyncio.to_thread(self.recognizer.enroll, name, clips, replace=replace, time=time)
-        enrollment = await asyncio.shield(self._spawn(write))
+    async def write(self, change: Callable[[], Result]) -> Result:
+        """Change the store, off the loop. Once begun it completes, even while the engine stops."""
+        result = await asyncio.shield(self._spawn(asyncio.to_thread(change)))
         await self._follower.catch_up()
-        return enrollment
+        return result
 
     def _enqueue(self, stream: LiveStream, *, hurry: bool) -> None:
         self._due.append(stream)
@@ -222,6 +243,9 @@ class Engine:
         task.add_done_callback(self._writes.discard)
         return task
 
+    def _process(self, jobs: list[Job]) -> None:
+        self.recognizer.pipeline.run(jobs, self.recognizer.roster.gallery)
+
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
@@ -233,10 +257,12 @@ class Engine:
             if not self._due:
                 self._any_due.clear()
                 self._hurry.clear()
+            if not (streams := [stream for stream in streams if not stream._over]):
+                continue
             # Equal shares: a client that sends a file at once cannot delay live calls.
             jobs = [stream._intake.take(BATCH_BLOCKS // len(streams)) for stream in streams]
             try:
-                await loop.run_in_executor(self._worker, self.recognizer.run, jobs)
+                await loop.run_in_executor(self._worker, self._process, jobs)
             except Exception as error:
                 _log.exception("a batch failed")
                 for job in jobs:

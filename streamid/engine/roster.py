@@ -1,142 +1,168 @@
-"""Keeps the enrolled people's voiceprints in step with the store."""
+"""Keeps a gallery in step with the store.
+
+Taking people out is quick, and making their profiles can take minutes. So `follow` does the first at once,
+and leaves the second to `load`, which another thread may run.
+"""
 
 import logging
-import zlib
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
 
-import msgpack
-import numpy as np
-
-from streamid import __version__
-from streamid.audio.clips import Clip
-from streamid.audio.formats import AudioFormat
-from streamid.engine.pipeline import Pipeline
-from streamid.engine.stream import Stream
-from streamid.errors import AudioError, StoreError
-from streamid.frontend.bands import Band
-from streamid.progress import Tracker, untracked
-from streamid.scoring.statistics import Statistics
+from streamid.engine.voices import Voices
+from streamid.errors import StoreError
+from streamid.progress import Tracker
+from streamid.scoring.gallery import Gallery
 from streamid.scoring.voiceprint import Voiceprint, voiceprints
-from streamid.store.store import Derived, Entry, Recording, Store
-from streamid.tasks.task import Listen
+from streamid.store.database import Database
+from streamid.store.reading import Member
+from streamid.store.records import Entry
 
 _log = logging.getLogger(__name__)
 
-_PEOPLE_A_BATCH = 256
+_BUILT_AT_ONCE = 16
+
+
+class _Loaded(NamedTuple):
+    entries: list[Entry]
+    voiceprint: Voiceprint
 
 
 class Roster:
-    def __init__(self, pipeline: Pipeline, store: Store) -> None:
-        self._pipeline, self._store = pipeline, store
-        self._ensemble = pipeline.ensemble
-        self._keys = [model.statistics_key for model in self._ensemble.models]
-        self._models = " ".join([*self._keys, self._ensemble.calibration_name])
-        self._prints: dict[tuple[int, ...], Voiceprint] = {}
+    """People are known by their ids here, and by their names in the gallery."""
 
-    def people(self, track: Tracker) -> dict[str, Voiceprint]:
-        """Everyone who can be compared under these models. Only changed people are loaded."""
-        entries = self._store.entries()
-        ids = {name: tuple(entry.id for entry in own) for name, own in entries.items()}
-        changed = [name for name in entries if ids[name] not in self._prints]
-        prints = {key: self._prints[key] for key in ids.values() if key in self._prints}
-        for start in range(0, len(changed), _PEOPLE_A_BATCH):
-            names = changed[start : start + _PEOPLE_A_BATCH]
-            loaded = self._voiceprints({name: entries[name] for name in names}, track)
-            prints.update((ids[name], voiceprint) for name, voiceprint in loaded.items())
-        if missing := sum(not prints[ids[name]].bands for name in changed):
+    def __init__(
+        self, voices: Voices, database: Database, nobody: Gallery | None, is_listed: Callable[[Member], bool]
+    ) -> None:
+        self._voices, self._database, self._is_listed = voices, database, is_listed
+        self._models = " ".join([*voices.keys, voices.ensemble.calibration_name])
+        self.gallery = nobody
+        """None for a model without a calibration."""
+        self.revision = -1
+        self.by_name: dict[str, Member] = {}
+        self._members: dict[str, Member] = {}
+        self._watchlist: set[str] = set()
+        self._loaded: dict[str, _Loaded] = {}
+        self._to_read: dict[str, list[Entry]] = {}
+        self._to_build: dict[str, list[Entry]] = {}
+        self._left_out = 0
+        self._following, self._loading, self._changing = threading.Lock(), threading.Lock(), threading.Lock()
+
+    @property
+    def waiting(self) -> int:
+        """How many people have a change that `load` has yet to bring in."""
+        with self._changing:
+            return len(self._to_read) + len(self._to_build)
+
+    def refresh(self, track: Tracker) -> None:
+        """Follow, and load everyone."""
+        self.follow()
+        while self.waiting:
+            self.load()
+            self.follow()
+            steps = -(-self.waiting // _BUILT_AT_ONCE)
+            for _ in track(range(steps), "Building profiles", steps):
+                self.load()
+                self.follow()
+
+    def follow(self) -> None:
+        """Apply removals, names and states. Cheap when nothing has changed."""
+        with self._following:
+            with self._database.reading() as tables:
+                if (revision := tables.revision()) == self.revision:
+                    return
+                # A lower revision is a store that was restored from a backup.
+                changed = tables.changed_since(self.revision) if 0 <= self.revision < revision else None
+                members, entries = {one.id: one for one in tables.members(changed)}, tables.entries(changed)
+            with self._changing:
+                if changed is None:
+                    self._update(set(self._members), {}, {})
+                self._update(members.keys() | (changed or set()), members, entries)
+                self.revision = revision
+
+    def load(self) -> None:
+        """One step: all the profiles that the store has saved, or else a few that must be made."""
+        with self._loading:
+            with self._changing:
+                unread = dict(self._to_read)
+                newest = dict(islice(reversed(self._to_build.items()), _BUILT_AT_ONCE))
+            if unread:
+                self._read(unread)
+            elif newest:
+                self._build(newest)
+
+    def _update(
+        self, ids: set[str], members: Mapping[str, Member], entries: Mapping[str, list[Entry]]
+    ) -> None:
+        removed, put = [], {}
+        before = {person: self._members.pop(person) for person in ids if person in self._members}
+        for old in before.values():
+            del self.by_name[old.name]
+            self._watchlist.discard(old.name)
+        for person in ids:
+            own, loaded = entries.get(person, []), self._loaded.get(person)
+            if member := members.get(person):
+                self._members[person] = self.by_name[member.name] = member
+                if self._is_listed(member):
+                    self._watchlist.add(member.name)
+            # A profile that only lacks some speech serves until the next is ready.
+            if loaded and any(entry not in own and not entry.adapted for entry in loaded.entries):
+                removed.append(before[person].name)
+                del self._loaded[person]
+            elif loaded and member and member.name != before[person].name:
+                removed.append(before[person].name)
+                put[member.name] = loaded.voiceprint
+            self._to_read.pop(person, None)
+            self._to_build.pop(person, None)
+            if own and self.gallery and not (loaded and loaded.entries == own):
+                self._to_read[person] = own
+        self._publish(put, removed)
+
+    def _read(self, people: Mapping[str, list[Entry]]) -> None:
+        with self._database.reading() as tables:
+            saved, current = tables.profiles(people.keys(), self._models), tables.entries(people.keys())
+        prints = {
+            person: voiceprint
+            for person, own in people.items()
+            if current[person] == own and (voiceprint := Voiceprint.from_bytes(saved.pop(person, None)))
+        }
+        with self._changing:
+            unchanged = [person for person, own in people.items() if self._to_read.get(person) is own]
+            self._to_build |= {person: self._to_read.pop(person) for person in unchanged}
+            self._take(people, prints)
+
+    def _build(self, people: Mapping[str, list[Entry]]) -> None:
+        voices = self._voices.stored(list(people.values()))
+        prints = dict(zip(people, voiceprints(self._voices.ensemble, voices), strict=True))
+        with self._changing:
+            self._take(people, prints)
+        if usable := {person: one for person, one in prints.items() if one.bands}:
+            with suppress(StoreError), self._database.writing() as tables:  # a read-only store still serves
+                current = tables.entries(usable.keys())
+                fresh = {p: one.to_bytes() for p, one in usable.items() if current[p] == people[p]}
+                tables.save_profiles(fresh, self._models)
+        self._left_out += len(prints) - len(usable)
+        if self._left_out and not self.waiting:
             _log.warning(
                 "left out: %d people with no profile for this model and no kept speech; replace them",
-                missing,
+                self._left_out,
             )
-        self._prints = prints
-        return {name: prints[key] for name, key in sorted(ids.items()) if prints[key].bands}
+            self._left_out = 0
 
-    def save_profile(self, name: str) -> None:
-        """After a change to this person, so that no other program has to make their profile."""
-        with suppress(StoreError):
-            self._voiceprints(self._store.entries(name), untracked)
+    def _take(self, people: Mapping[str, list[Entry]], prints: Mapping[str, Voiceprint]) -> None:
+        """Except for those who changed while their profiles were being made."""
+        put = {}
+        for person, voiceprint in prints.items():
+            if self._to_build.get(person) is people[person]:
+                del self._to_build[person]
+                if voiceprint.bands:
+                    self._loaded[person] = _Loaded(people[person], voiceprint)
+                    put[self._members[person].name] = voiceprint
+        if put:
+            self._publish(put, ())
 
-    def voices(self, people: Sequence[Sequence[Entry]], track: Tracker) -> list[Statistics]:
-        """Each person's summed statistics. What these models lack is rebuilt from kept speech."""
-        stored = self._store.derived([entry.id for own in people for entry in own], self._keys)
-        found = {recording: self._joined(derived) for recording, derived in stored.items()}
-        if lacking := [recording for recording, statistics in found.items() if not statistics.seconds]:
-            for recording in track(lacking, "Building profiles", len(lacking)):
-                found[recording] = self._rebuild(recording)
-        return [Statistics.total(found[entry.id] for entry in own) for own in people]
-
-    def listen(self, clip: Clip, task: Listen | None = None) -> Statistics:
-        Stream(self._pipeline, task := task or Listen(), AudioFormat(clip.rate)).play([clip.samples])
-        return task.statistics
-
-    def recording(self, clip: Clip, voice: Statistics, *, keep_audio: bool) -> Recording:
-        flac = clip.to_flac() if keep_audio else None
-        return Recording(clip.digest, voice.seconds, voice.band.value, flac, self.split(voice))
-
-    def split(self, statistics: Statistics) -> tuple[Derived, ...]:
-        """By model, so that another combination of them can use it."""
-        return tuple(
-            Derived(key, band.value, statistics.band_seconds[band], vector[span].astype("<f4").tobytes())
-            for band, vector in statistics.vectors.items()
-            for key, span in zip(self._keys, self._ensemble.spans[band], strict=True)
-        )
-
-    def _voiceprints(self, people: Mapping[str, list[Entry]], track: Tracker) -> dict[str, Voiceprint]:
-        """From the store's cache, or else made and saved there."""
-        saved = self._store.profiles([own[-1].id for own in people.values()], self._models)
-        prints = {name: found for name, own in people.items() if (found := _decoded(saved.get(own[-1].id)))}
-        lacking = [name for name in people if name not in prints]
-        voices = self.voices([people[name] for name in lacking], track) if lacking else []
-        made = dict(zip(lacking, voiceprints(self._ensemble, voices), strict=True))
-        if worth_saving := {name: (people[name], _encoded(one)) for name, one in made.items() if one.bands}:
-            with suppress(StoreError):  # a read-only store still serves
-                self._store.save_profiles(worth_saving, self._models)
-        return prints | made
-
-    def _joined(self, derived: Sequence[Derived]) -> Statistics:
-        """Empty unless every model's part is there and sound."""
-        statistics = Statistics()
-        for band in Band:
-            parts = {part.model: part for part in derived if part.band == band}
-            if not parts:
-                continue
-            vectors = [parts[key].vector if key in parts else b"" for key in self._keys]
-            if [len(v) for v in vectors] != [4 * (s.stop - s.start) for s in self._ensemble.spans[band]]:
-                return Statistics()
-            statistics.vectors[band] = np.frombuffer(b"".join(vectors), "<f4").copy()
-            if not np.isfinite(statistics.vectors[band]).all():
-                return Statistics()
-            statistics.band_seconds[band] = parts[self._keys[0]].seconds
-        statistics.seconds = max(statistics.band_seconds.values(), default=0.0)
-        return statistics
-
-    def _rebuild(self, recording: int) -> Statistics:
-        if (flac := self._store.flac(recording)) is None:
-            return Statistics()
-        try:
-            statistics = self.listen(Clip.from_flac(flac))
-        except AudioError as error:
-            _log.warning("recording %d in the store is left out: %s", recording, error)
-            return Statistics()
-        try:
-            self._store.cache(recording, self.split(statistics))
-        except StoreError as error:  # a read-only store still serves
-            _log.info("a rebuilt profile was not saved: %s", error)
-        return statistics
-
-
-def _encoded(voiceprint: Voiceprint) -> bytes:
-    body: bytes = msgpack.packb({band.value: own for band, own in voiceprint.bands.items()})
-    return _seal(body) + body
-
-
-def _decoded(data: bytes | None) -> Voiceprint | None:
-    """None for one that is damaged, or from another release, whose maths may differ."""
-    if data is None or data[:4] != _seal(body := memoryview(data)[4:]):
-        return None
-    return Voiceprint({Band(band): own for band, own in msgpack.unpackb(body, use_list=False).items()})
-
-
-def _seal(body: bytes | memoryview) -> bytes:
-    return zlib.crc32(body, zlib.crc32(__version__.encode())).to_bytes(4)
+    def _publish(self, put: Mapping[str, Voiceprint], removed: Iterable[str]) -> None:
+        if self.gallery is not None:
+            self.gallery = self.gallery.changed(dict(sorted(put.items())), removed, self._watchlist)

@@ -65,8 +65,9 @@ class Stream:
     def __init__(
         self, pipeline: Pipeline, task: Task, audio_format: AudioFormat,
         gallery: Callable[[], Gallery | None] = lambda: None,
+        note: Callable[[list[Event]], None] = lambda _: None,
     ) -> None:  # fmt: skip
-        self._pipeline, self._gallery = pipeline, gallery
+        self._pipeline, self._gallery, self._note = pipeline, gallery, note
         self._intake = Intake(pipeline, task, audio_format)
         self._finished = False
         self.task = task
@@ -106,12 +107,20 @@ class Stream:
                 break
         return events + self.finish()
 
+    def close(self) -> None:
+        """Abandon the stream. After `finish`, this does nothing."""
+        if not self._finished:
+            self._finished = self._intake.ended = True
+            for part in self.task.parts():
+                part.close()
+
     def _step(self) -> list[Event]:
         job = self._intake.take(BATCH_BLOCKS)
         self._pipeline.run([job], self._gallery())
         self._intake.settle()
-        self._finished = job.last or job.error is not None
+        if job.last or job.error is not None:
+            self.close()
         if job.error is not None:
-            self._intake.ended = True
             raise job.error
+        self._note(job.events)
         return job.events

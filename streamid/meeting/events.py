@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from streamid.tasks.events import Event
+from streamid.tasks.events import Audience, Event
 
 Cause = Literal["named", "merged", "recognized", "same_voice", "renumbered"]
 
@@ -17,6 +17,7 @@ class Turn(Event):
     """
 
     type: ClassVar[str] = "turn"
+    audience: ClassVar[Audience] = "subscribers"
     start: float
     end: float
     speaker: str | None
@@ -24,12 +25,17 @@ class Turn(Event):
     enrolled: bool
     final: bool
 
+    @property
+    def recognized(self) -> str | None:
+        return self.speaker if self.enrolled and self.final else None
+
 
 @dataclass(frozen=True, slots=True)
 class Relabel(Event):
     """Whoever was labelled `speaker` is labelled `name` from now on; their talk time goes with them."""
 
     type: ClassVar[str] = "relabel"
+    audience: ClassVar[Audience] = "subscribers"
     speaker: str
     name: str
     cause: Cause
@@ -38,6 +44,7 @@ class Relabel(Event):
 @dataclass(frozen=True, slots=True)
 class TalkTime(Event):
     type: ClassVar[str] = "talk_time"
+    audience: ClassVar[Audience] = "subscribers"
     seconds: dict[str, float]
     """Of final turns, by label, most first."""
 
@@ -47,5 +54,6 @@ class Refusal(Event):
     """A command could not be carried out. Unlike an error, this does not end the meeting."""
 
     type: ClassVar[str] = "refused"
+    audience: ClassVar[Audience] = "subscribers"
     code: str
     message: str

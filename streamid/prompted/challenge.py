@@ -4,6 +4,7 @@ import dataclasses
 import math
 import secrets
 import threading
+from collections.abc import Callable
 from string import digits as every_digit
 from time import monotonic
 
@@ -11,7 +12,7 @@ from streamid.config import Config
 from streamid.config.decisions import SHORTEST_DECISION
 from streamid.config.prompts import PromptSettings
 from streamid.errors import UsageError
-from streamid.prompted.events import Prompt, PromptVerdict, Question, Reason
+from streamid.prompted.events import Prompt, PromptVerdict, Question
 from streamid.prompted.features import features_of
 from streamid.prompted.models import DigitModels
 from streamid.prompted.question import PrivateQuestion
@@ -19,8 +20,9 @@ from streamid.prompted.reply import Reply
 from streamid.prompted.words import Words, text_of
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
-from streamid.tasks.events import Decision, Event
+from streamid.tasks.events import Decision, Event, Reason
 from streamid.tasks.task import Block, Steps, Task
+from streamid.tasks.watchlist import Watchlist
 
 _QUESTION_RATE = 0.03
 """Of strangers who get as far as the question. It leaves room under the 5% that is promised."""
@@ -45,9 +47,11 @@ class Challenge(Task):
 
     def __init__(
         self, claim: str, own: Words, models: DigitModels, private: PrivateQuestion | None,
-        settings: PromptSettings,
+        settings: PromptSettings, is_current: Callable[[], bool],
     ) -> None:  # fmt: skip
         self._claim, self._own, self._models, self._private = claim, own, models, private
+        self._is_current = is_current
+        """Whether the store still has this person, with this question."""
         self._seconds, self._tries = settings.seconds, settings.answer_tries
         self._deadline = monotonic() + settings.seconds
         self._statistics = Statistics()
@@ -85,7 +89,9 @@ class Challenge(Task):
         llr = (scores.llr(self._claim) + self._models.voice_llr(match.voice)) / 2
         if not match.shortfall <= self._models.tolerance:
             return self._conclude(time, "reject", "digits", llr)
-        seconds = self._statistics.seconds
+        seconds, watchlist = self._statistics.seconds, Watchlist(self.config)
+        if watchlist.objects(time, self._claim, scores, seconds):
+            return self._conclude(time, "reject", "watchlist", llr)
         if llr >= _threshold(scores, settings.false_accept_rate) and seconds >= settings.min_speech_seconds:
             return self._conclude(time, "accept", "voice", llr)
         possible = llr >= _threshold(scores, _QUESTION_RATE) or seconds < SHORTEST_DECISION
@@ -104,7 +110,7 @@ class Challenge(Task):
                 decision, reason = "reject", "expired"
             elif text is None:
                 decision, reason, self._tries = "undecided", "voice", 0
-            elif self._private.is_answered_by(text):
+            elif self._private.is_answered_by(text) and self._is_current():
                 decision, reason = "accept", "answer"
             else:
                 decision, reason = "undecided" if self._tries else "reject", "answer"

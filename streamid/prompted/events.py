@@ -1,11 +1,9 @@
 """What a prompted stream reports."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from streamid.tasks.events import Enrollment, Event, Verification
-
-Reason = Literal["voice", "digits", "expired", "answer"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,19 +31,10 @@ class Question(Event):
 
 @dataclass(frozen=True, slots=True)
 class PromptVerdict(Verification):
-    reason: Reason
-    """The check that settled it."""
-    final: bool
-    """False while a question is open."""
+    """`reason` is the check that settled it, and `final` is false while a question is open."""
 
 
 @dataclass(frozen=True, slots=True)
 class DigitEnrollment(Enrollment):
     takes: int
     """Of the digit that has the fewest."""
-
-
-@dataclass(frozen=True, slots=True)
-class QuestionEnrollment(Event):
-    type: ClassVar[str] = "enrollment"
-    name: str

@@ -1,12 +1,15 @@
 """Enrols digits and private questions, and issues prompts."""
 
 from collections.abc import Iterable
+from typing import Protocol
+from weakref import WeakSet
 
 import numpy as np
 
 from streamid.audio.clips import Clip
-from streamid.audio.formats import AudioFormat
+from streamid.audio.source import Audio
 from streamid.compute.arrays import Floats
+from streamid.config import Config
 from streamid.errors import EnrollmentError, NotEnrolledError
 from streamid.names import normal_name
 from streamid.prompted.challenge import Challenge
@@ -15,21 +18,41 @@ from streamid.prompted.features import features_of
 from streamid.prompted.lesson import Lesson
 from streamid.prompted.models import MODEL_FILE, load_digit_models
 from streamid.prompted.question import PrivateQuestion
-from streamid.prompted.takes import MOST_TAKES, DigitRecord, Take, read_takes
+from streamid.prompted.takes import MOST_TAKES, DigitRecord, Listener, Take, read_takes
 from streamid.prompted.words import text_of
-from streamid.service.recognizer import FilePath, Recognizer
+from streamid.store.records import Person
+from streamid.tasks.enroll import EnrollmentRequest
 from streamid.tasks.events import Enrollment
-from streamid.tasks.verify import Verify
 
 _FEWEST_TAKES = 2
+
+
+class _People(Protocol):
+    def person(self, name: str) -> Person: ...
+
+    def attachments(self, name: str) -> dict[str, bytes]: ...
+
+    def attach(self, name: str, kind: str, data: bytes | None) -> None: ...
+
+
+class Host(Listener, Protocol):
+    """What prompting needs of a `Recognizer`, which has the people and the rules about them."""
+
+    config: Config
+
+    @property
+    def store(self) -> _People: ...
+
+    def register(self, request: EnrollmentRequest, clips: Iterable[Clip], time: float) -> Enrollment: ...
 
 
 class Prompter:
     """Safe to share between threads. Its methods use the store, so keep them off an event loop."""
 
-    def __init__(self, recognizer: Recognizer) -> None:
+    def __init__(self, recognizer: Host) -> None:
         self._recognizer, self._store, self._config = recognizer, recognizer.store, recognizer.config
         self._models = load_digit_models(self._config.recognition.file(MODEL_FILE))
+        self._lessons: WeakSet[Lesson] = WeakSet()
 
     def challenge(self, claim: str) -> Challenge:
         """A task for one stream, with a new random prompt."""
@@ -38,14 +61,19 @@ class Prompter:
         if (record := DigitRecord.among(attachments)) is None:
             raise NotEnrolledError(f"{claim!r} has no digits enrolled")
         own = self._models.background.adapted(self._statistics(claim, record))
-        return Challenge(claim, own, self._models, PrivateQuestion.among(attachments), self._config.prompts)
+        private = PrivateQuestion.among(attachments)
+        return Challenge(
+            claim, own, self._models, private, self._config.prompts,
+            is_current=lambda: PrivateQuestion.among(self._attachments(claim)) == private,
+        )  # fmt: skip
 
     def lesson(self) -> Lesson:
         """A task for one stream, which prompts for an enrolment's digits."""
-        return Lesson(self._models, self._config.prompts.seconds)
+        self._lessons.add(lesson := Lesson(self._models, self._config.prompts.seconds))
+        return lesson
 
     def enroll_files(
-        self, name: str, recordings: Iterable[tuple[FilePath, str]], *, replace: bool = False
+        self, name: str, recordings: Iterable[tuple[Audio, str]], *, replace: bool = False
     ) -> DigitEnrollment:
         """Each recording with its text, as in `("a.wav", "35724")`."""
         return self.enroll(name, read_takes(self._recognizer, recordings), replace=replace)
@@ -55,8 +83,9 @@ class Prompter:
     ) -> DigitEnrollment:
         """Add to a name's digits, or replace them. The speech joins the name's voice, or starts it."""
         name, background = normal_name(name), self._models.background
+        since = next((lesson.since for lesson in self._lessons if lesson.takes is takes), None)
         texts, sums = {}, np.zeros(background.states.statistics_shape, np.float32)
-        before = self._store.attachments(name) if not replace and self._store.entries(name) else {}
+        before = {} if replace else self._attachments(name)
         if record := DigitRecord.among(before):
             texts, sums = dict(record.texts), self._statistics(name, record)
         clips = []
@@ -75,28 +104,23 @@ class Prompter:
                 f"every digit must be said at least twice; more takes are needed of {lacking}"
             )
         record = DigitRecord(model=self._models.key, texts=texts, sums=sums.astype("<f4").tobytes())
-        voice = self._enroll_voice(name, clips)
-        extends = None if replace else before.get(record.KIND, b"")
-        self._store.attach(name, record.KIND, record.packed(), extends=extends)
+        attachments = {record.KIND: (before.get(record.KIND), record.packed())}
+        request = EnrollmentRequest(name, since=since, attachments=attachments, replace_attachments=replace)
+        voice = self._recognizer.register(request, clips, time)
         return DigitEnrollment(time, name, voice.speech_seconds, voice.added_seconds, int(counts.min()))
 
     def set_question(self, name: str, question: str, answer: str) -> None:
         private = PrivateQuestion.new(question, answer)
-        self._store.attach(normal_name(name), private.KIND, private.packed())
+        self._store.attach(name, private.KIND, private.packed())
 
     def remove_question(self, name: str) -> None:
-        self._store.attach(normal_name(name), PrivateQuestion.KIND, None)
+        self._store.attach(name, PrivateQuestion.KIND, None)
 
-    def _enroll_voice(self, name: str, clips: list[Clip]) -> Enrollment:
-        """Either way, someone else's voice is refused."""
-        held = sum(e.speech_seconds for e in self._store.entries(name).get(name, []) if not e.adapted)
-        if held < self._config.enrollment.max_speech_seconds or not clips:
-            return self._recognizer.enroll(name, clips)
-        same_rate = [clip.samples for clip in clips if clip.rate == clips[0].rate]
-        self._recognizer.stream(verify := Verify(name), AudioFormat(clips[0].rate)).play(same_rate)
-        if verify.results[name].decision != "accept":
-            raise EnrollmentError(f"this voice was not accepted as the one enrolled as {name!r}")
-        return Enrollment(0.0, name, round(held, 2), 0.0)
+    def _attachments(self, name: str) -> dict[str, bytes]:
+        try:
+            return self._store.attachments(name)
+        except NotEnrolledError:
+            return {}
 
     def _statistics(self, name: str, record: DigitRecord) -> Floats:
         """Those of another background are rebuilt from kept speech."""

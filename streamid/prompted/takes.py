@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -16,11 +16,12 @@ from streamid.audio.formats import AudioFormat
 from streamid.audio.source import Audio, AudioSource
 from streamid.compute.arrays import Floats
 from streamid.compute.hmm import States
+from streamid.engine.stream import Stream
 from streamid.errors import EnrollmentError, UsageError
 from streamid.frontend.spectra import WIDE_RATE
 from streamid.prompted.attachment import Attachment
-from streamid.service.recognizer import Recognizer
 from streamid.tasks.enroll import Record
+from streamid.tasks.task import Task
 
 MOST_TAKES = 100
 _MOST_DIGITS = 50
@@ -29,6 +30,10 @@ _FEWEST_DIGITS = 4  # the cepstral mean of fewer says more about them than about
 _JOINED_FILES = 10
 _GAP_SAMPLES = WIDE_RATE // 4
 _LARGEST_SUM = 1e8
+
+
+class Listener(Protocol):
+    def stream(self, task: Task, audio_format: AudioFormat) -> Stream: ...
 
 
 class Take(NamedTuple):
@@ -67,7 +72,7 @@ def digits_in(text: str) -> str:
     return "".join(str(unicodedata.decimal(digit)) for digit in digits)
 
 
-def read_takes(recognizer: Recognizer, recordings: Iterable[tuple[Audio, str]]) -> Iterator[Take]:
+def read_takes(recognizer: Listener, recordings: Iterable[tuple[Audio, str]]) -> Iterator[Take]:
     """Files of very few digits are joined to each other."""
     listed = [
         (AudioSource.of(audio, max_seconds=_LONGEST_SECONDS), digits_in(text)) for audio, text in recordings

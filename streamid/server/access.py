@@ -4,15 +4,15 @@ import base64
 import ipaddress
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from websockets.datastructures import Headers
 
-from streamid.config.calls import EVERY_SCOPE
+from streamid.config.calls import EVERY_SCOPE, Scope
 from streamid.config.server import ServerSettings
 from streamid.errors import StreamIdError
 from streamid.server import signatures
+from streamid.service.grants import Grant
 
 _FORWARDING_HEADERS = ("forwarded", "via", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip")
 
@@ -23,25 +23,6 @@ class UnauthorizedError(StreamIdError):
 
 class NotLocalError(UnauthorizedError):
     """No credential could help."""
-
-
-class ForbiddenError(StreamIdError):
-    code = "forbidden"
-
-
-@dataclass(frozen=True, slots=True)
-class Grant:
-    name: str
-    """For the logs."""
-    scopes: frozenset[str]
-
-    def require(self, scope: str) -> None:
-        if scope not in self.scopes:
-            raise lacking(scope)
-
-
-def lacking(scope: str) -> ForbiddenError:
-    return ForbiddenError(f"this credential lacks the scope `{scope}`")
 
 
 def is_loopback(host: str) -> bool:
@@ -75,14 +56,14 @@ def for_token(settings: ServerSettings, token: object) -> Grant:
     matches = [t for t in settings.all_tokens if signatures.same(token, t.secret.get_secret_value())]
     if not matches:
         raise UnauthorizedError("a valid token is needed: send `Authorization: Bearer <token>`")
-    return Grant(matches[0].name, matches[0].scopes)
+    return Grant(matches[0].name, matches[0].scopes, "websocket", limited=True)
 
 
 def for_request(settings: ServerSettings, peer: str, headers: Headers) -> Grant | None:
     """None if a token is needed and none came: a browser sends it in its first message."""
     if not settings.all_tokens:
         require_local(peer, headers)
-        return Grant("local", EVERY_SCOPE)
+        return Grant("local", EVERY_SCOPE, "websocket")  # never limited: a local program may be measuring
     return for_token(settings, _authorization(headers)) if "Authorization" in headers else None
 
 
@@ -97,15 +78,22 @@ def for_carrier(
             _only(headers, "X-Twilio-Signature"), url, secret.get_secret_value()
         ):
             raise UnauthorizedError("X-Twilio-Signature does not match server.public_url and the auth token")
-        return Grant("twilio", twilio.scopes)
+        return on_a_call("twilio", twilio.scopes)
     if carrier == "vonage" and vonage.signature_secret:
         if not signatures.is_from_vonage(_authorization(headers), vonage.signature_secret.get_secret_value()):
             raise UnauthorizedError("a current JWT signed with the Vonage signature secret is needed")
-        return Grant("vonage", vonage.scopes)
+        return on_a_call("vonage", vonage.scopes)
     token = _only(headers, "X-Telnyx-Streaming-Auth-Token") or query.get("token")
     if token and settings.all_tokens:
-        return for_token(settings, token)
-    return for_request(settings, peer, headers) or for_token(settings, None)
+        grant = for_token(settings, token)
+    else:
+        grant = for_request(settings, peer, headers) or for_token(settings, None)
+    return on_a_call(grant.name, grant.scopes)
+
+
+def on_a_call(name: str, scopes: frozenset[Scope]) -> Grant:
+    """A call manages nothing, whatever its credential could do elsewhere."""
+    return Grant(name, scopes - {"manage"}, "call", limited=True)
 
 
 def _only(headers: Headers, name: str) -> str:

@@ -13,25 +13,18 @@ from functools import partial
 from websockets.asyncio.server import Server as Listener
 from websockets.asyncio.server import serve
 
-from streamid.config.server import ServerSettings, TlsSettings
-from streamid.engine.engine import Engine
+from streamid.config.server import TlsSettings
 from streamid.errors import ConfigError, UsageError
-from streamid.meeting import warm_up_meetings
 from streamid.server import access
-from streamid.server.http import claim_route, router
+from streamid.server.http import router
 from streamid.server.ports import binding
 from streamid.server.telephony import audiosocket
 from streamid.server.websocket.connection import Connection
-from streamid.service.admission import Admission
+from streamid.service import call_requests
 from streamid.service.events import logs
-from streamid.service.events.audit import AuditLog
-from streamid.service.events.metrics import Metrics
-from streamid.service.events.report import Sinks
-from streamid.service.events.shared_hub import SharedHub
-from streamid.service.lockout import Lockout
 from streamid.service.peers import Peers
 from streamid.service.recognizer import Recognizer
-from streamid.service.services import Services
+from streamid.service.services import Services, open_services
 
 _HANDSHAKE_SECONDS = 65  # a claim's answer may be awaited for 60
 _LAST_RESULTS_SECONDS = 10
@@ -74,15 +67,8 @@ async def running(
         )
     tls = _tls_context(settings.tls) if settings.tls else None
     async with AsyncExitStack() as stack:
-        sinks = Sinks(SharedHub(peers), Metrics(peers, worker), [])
-        await _add_recorders(settings, sinks, stack)
-        await asyncio.to_thread(warm_up_meetings)
-        engine = await stack.enter_async_context(Engine(recognizer))
-        admission = Admission(settings, engine, sinks.metrics)
-        stack.callback(asyncio.create_task(admission.follow_lag()).cancel)
-        services = Services(settings, engine, sinks, admission, Lockout(settings.calls, peers), peers)
-        sinks.metrics.store_up.set_function(lambda: not engine.store_is_away)
-        peers.answerers[claim_route.TOPIC] = partial(claim_route.answer_peer, services)
+        services = await stack.enter_async_context(open_services(recognizer, peers, worker))
+        peers.answerers[call_requests.TOPIC] = partial(call_requests.answer_peer, services)
         await stack.enter_async_context(peers.joined())
         tcp_port = None
         if tcp := settings.audiosocket:
@@ -114,19 +100,6 @@ async def _stop(listener: Listener, services: Services) -> None:
         await asyncio.wait_for(listener.wait_closed(), _CLOSING_SECONDS)
     for connection in list(listener.all_connections):
         connection.transport.abort()
-
-
-async def _add_recorders(settings: ServerSettings, sinks: Sinks, stack: AsyncExitStack) -> None:
-    if settings.audit_log:
-        audit = AuditLog(settings.audit_log, sinks.metrics)
-        stack.push_async_callback(asyncio.to_thread, audit.close)
-        sinks.recorders.append(lambda _, line: audit.put(line))
-    if settings.webhook:
-        from streamid.service.events.webhook import Webhook  # its HTTP client is slow to import
-
-        sinks.recorders.append(
-            (await stack.enter_async_context(Webhook(settings.webhook, sinks.metrics))).post
-        )
 
 
 def _tls_context(settings: TlsSettings) -> ssl.SSLContext:

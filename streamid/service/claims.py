@@ -1,92 +1,63 @@
-"""One call's claims: screened, handed to its task, and counted against their names."""
+"""A stream's claims: screened, and counted against the people whom they name."""
 
-import asyncio
-from contextlib import suppress
-
-from streamid.engine.engine import LiveStream
-from streamid.names import normal_name
-from streamid.service.lockout import Lockout, is_failure
+from streamid.errors import NotEnrolledError
+from streamid.service.lockout import Attempt, Lockout
 from streamid.service.recognizer import Recognizer
-from streamid.tasks.call import Call
-from streamid.tasks.call_events import Refusal, Verdict
-from streamid.tasks.watchlist import is_listed
-
-_MOST_ATTEMPTS = 10  # on one call, or a caller could try every account number
+from streamid.tasks.events import Verification
 
 
 class Claims:
-    def __init__(self, task: Call, stream: LiveStream, recognizer: Recognizer, limit: Lockout) -> None:
-        self._task, self._stream, self._recognizer, self._limit = task, stream, recognizer, limit
-        self._name: str | None = None
-        self._attempts = 0
-        self._unsettled: dict[int, str] = {}
-        self._verdicts: dict[int, Verdict] = {}
-        self._accepted: dict[str, int] = {}
+    """Of one stream, whose claims are numbered from 1. It must be closed."""
+
+    def __init__(self, recognizer: Recognizer, lockout: Lockout) -> None:
+        self._recognizer, self._lockout = recognizer, lockout
+        self._attempts: dict[int, Attempt] = {}
+        self._open: set[int] = set()
+        self._latest: dict[int, Verification] = {}
         self._revoked: set[str] = set()
-        self._making = asyncio.Lock()
-        self._changed = asyncio.Event()
-        self._over = False
+        self._prompted = False
 
-    async def make(self, name: str, at: float, *, again: bool = False) -> int:
-        """The attempt's number. Repeating the current or an accepted claim is no new one, unless `again`."""
-        name = normal_name(name)
-        async with self._making:
-            if not again and name != self._name and name in self._accepted:
-                return self._accepted[name]
-            if not self._over and (again or name != self._name):
-                self._name = name
-                self._attempts += 1
-                self._task.claim(name, at=at, attempt=self._attempts, refusal=await self._screen(name))
-                self._stream.wake()
-            return self._attempts
+    async def admit(self, name: str, number: int = 1, *, prompted: bool = False) -> None:
+        """Raises `NotEnrolledError`, for a name on the watchlist too, or `LockedError`."""
+        store, gallery = self._recognizer.store, self._recognizer.gallery
+        person = self._recognizer.roster.by_name.get(name)
+        if not person or store.is_listed(person) or gallery is None or name not in gallery.positions:
+            raise NotEnrolledError(f"{name!r} is not enrolled")
+        if store.grant.limited:
+            self._prompted = prompted
+            self._attempts[number] = await self._lockout.begin(person.id, guessable=prompted)
+            self._open.add(number)
 
-    async def answer(self, attempt: int, wait_seconds: float) -> Verdict | None:
-        """The attempt's verdict once it is final, or as it stands after the wait. None if it has none."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(wait_seconds):
-                await self._reach(attempt, final=True)
-        await self._reach(attempt, final=False)
-        return self._verdicts.get(attempt)
+    async def note(self, verification: Verification, speech_seconds: float = 0.0) -> None:
+        """Before it is announced, so that no kill can lose a failure that someone has seen.
 
-    async def note(self, verdict: Verdict) -> None:
-        self._verdicts[verdict.attempt] = verdict
-        self._changed.set()
-        if verdict.decision == "accept":
-            self._accepted[verdict.claim] = verdict.attempt
-        # One takeover revokes every accept of a name, and is one failure.
-        elif verdict.decision == "revoked" and verdict.claim not in self._revoked:
-            self._revoked.add(verdict.claim)
-            await self._limit.fail(verdict.claim)
-        if verdict.final:
-            await self._settle(verdict.attempt)
+        `speech_seconds` is all that the stream has had, where that is more than the claim's.
+        """
+        self._latest[number := verification.attempt] = verification
+        if verification.decision == "revoked" and number in self._attempts:
+            # One takeover revokes every accept of a name, and is one failure.
+            if verification.claim not in self._revoked:
+                self._revoked.add(verification.claim)
+                await self._lockout.settle(self._attempts[number], failed=True)
+        elif verification.final:
+            await self._settle(number, speech_seconds)
 
-    async def close(self) -> None:
-        async with self._making:
-            self._over = True
-            self._changed.set()
-            for attempt in list(self._unsettled):
-                await self._settle(attempt)
+    async def close(self, speech_seconds: float = 0.0) -> None:
+        for number in list(self._open):
+            await self._settle(number, speech_seconds)
 
-    async def _screen(self, name: str) -> Refusal | None:
-        gallery, watchlist = self._recognizer.gallery, self._recognizer.config.server.calls.watchlist
-        if self._attempts > _MOST_ATTEMPTS:
-            return "locked"
-        if gallery is None or name not in gallery.positions or is_listed(name, watchlist):
-            return "not_enrolled"
-        if not await self._limit.begin(name):
-            return "locked"
-        self._unsettled[self._attempts] = name
-        return None
-
-    async def _settle(self, attempt: int) -> None:
-        if (name := self._unsettled.pop(attempt, None)) is not None:
-            verdict, settings = self._verdicts.get(attempt), self._recognizer.config.decisions
-            failed = verdict is not None and is_failure(verdict.decision, self._task.speech_seconds, settings)
-            await self._limit.settle(name, failed=failed)
-
-    async def _reach(self, attempt: int, *, final: bool) -> None:
-        while not self._over and (
-            (verdict := self._verdicts.get(attempt)) is None or (final and not verdict.final)
-        ):
-            self._changed.clear()
-            await self._changed.wait()
+    async def _settle(self, number: int, speech_seconds: float) -> None:
+        if number not in self._open:
+            return
+        self._open.remove(number)
+        last = self._latest.get(number)
+        if self._prompted:  # silence too, or a caller could draw prompts until one matched a recording
+            failed = last is None or last.decision != "accept"
+        else:  # hanging up before the reject too, once there was speech enough to be accepted
+            failed = (
+                last is not None
+                and last.decision in ("reject", "undecided")
+                and max(speech_seconds, last.speech_seconds)
+                >= self._recognizer.config.decisions.min_speech_seconds
+            )
+        await self._lockout.settle(self._attempts[number], failed=failed)

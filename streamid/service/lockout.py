@@ -1,97 +1,124 @@
-"""The limit on failed claims against one name, across calls, streams and servers."""
+"""The limit on failed claims against one person. It is counted in the store, so all servers share it."""
 
-import secrets
-import time
-from collections import Counter, defaultdict
-from typing import Any
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from streamid.config.calls import CallSettings
-from streamid.config.decisions import DecisionSettings
-from streamid.errors import StreamIdError
-from streamid.service.peers import Peers
+from streamid.consent import now
+from streamid.errors import LockedError, StoreError, WrongVoiceError
+from streamid.service.grants import Grant
+from streamid.service.journal import Journal
+from streamid.store import claims
+from streamid.store.claims import Try
+from streamid.store.database import Database
+from streamid.store.records import new_id
+from streamid.store.writing import Writer
 
-_TOPIC = "claims"
 _OPEN_FOR_EACH_FAILURE = 4  # so that many calls at once cannot all be tried before the first has failed
+_FAILED_JOIN = 0.1  # of a failed claim: a stranger's speech joins a name a tenth as often as it is accepted
+_COPY_SECONDS = 2.0
+_LOCKED = "too many claims to this name have failed, or are open"
 
 
-class LockedError(StreamIdError):
-    code = "locked"
+def window_start(settings: CallSettings) -> datetime:
+    return now() - timedelta(seconds=settings.failed_claim_seconds)
 
 
-def is_failure(decision: str, speech_seconds: float, settings: DecisionSettings) -> bool:
-    """Hanging up before the reject is a failure too, once there was speech enough to be accepted."""
-    return decision in ("reject", "undecided") and speech_seconds >= settings.min_speech_seconds
+def is_locked(tries: Collection[Try], settings: CallSettings, *, guessable: bool = False) -> bool:
+    """For a claim that a guess can pass, open ones count as failed."""
+    failed, undecided = round(sum(one.weight for one in tries), 6), sum(not one.weight for one in tries)
+    most = settings.max_failed_claims
+    return failed + guessable * undecided >= most or undecided >= _OPEN_FOR_EACH_FAILURE * most
+
+
+@contextmanager
+def joining(database: Database, name: str, grant: Grant, settings: CallSettings) -> Iterator[None]:
+    """Around the check that speech is an enrolled person's, which is a claim too."""
+    with database.reading() as reader:
+        person = reader.member(name) if grant.limited else None
+        if person and is_locked(
+            claims.recent(reader, window_start(settings), person.id)[person.id].values(), settings
+        ):
+            raise LockedError(_LOCKED)
+    try:
+        yield
+    except WrongVoiceError:
+        if person:
+            with database.writing() as tables:
+                claims.put(tables, person.id, new_id(), Try(now(), _FAILED_JOIN))
+        raise
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    person: str
+    id: str
 
 
 class Lockout:
-    """Every `begin` that gives True needs one `settle`. Holds enrolled names only.
+    """While the store is away, each process goes on from its latest copy of the counts."""
 
-    Every process keeps every failure, so the counts outlive any one of them.
-    """
+    def __init__(self, settings: CallSettings, journal: Journal) -> None:
+        self._settings, self._journal = settings, journal
+        self._copy: dict[str, dict[str, Try]] = defaultdict(dict)
+        self._changes = 0
 
-    def __init__(self, settings: CallSettings, peers: Peers) -> None:
-        self._settings, self._peers = settings, peers
-        self._failures: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        """When each happened, under an id that keeps it from being counted twice."""
-        self._open: Counter[str] = Counter()
-        self._open_elsewhere: dict[bytes, Counter[str]] = {}
-        peers.shared[_TOPIC] = self
+    async def begin(self, person: str, *, guessable: bool = False) -> Attempt:
+        """Raises `LockedError`. One that is never settled stays open for as long as a failure counts."""
+        attempt, opened, start = Attempt(person, new_id()), Try(now(), 0.0), window_start(self._settings)
 
-    async def begin(self, name: str, *, guessable: bool = False) -> bool:
-        """Whether a claim may be tried. For one that a guess can pass, open ones count as failed."""
-        most = self._settings.max_failed_claims
-        undecided = self._open[name] + sum(theirs[name] for theirs in self._open_elsewhere.values())
-        if (
-            len(self._recent(name)) + guessable * undecided >= most
-            or undecided >= _OPEN_FOR_EACH_FAILURE * most
-        ):
-            return False
-        self._count_open(name, 1)
-        return True
+        def is_allowed(tries: dict[str, Try]) -> bool:
+            recent = [one for claim, one in tries.items() if one.at > start and claim != attempt.id]
+            return not is_locked(recent, self._settings, guessable=guessable)
 
-    async def settle(self, name: str, *, failed: bool) -> None:
-        """An accept clears no failures: the real customer's calls must not buy an impostor more tries."""
+        def open_if_allowed(tables: Writer) -> bool:
+            claims.prune(tables, start)
+            if allowed := is_allowed(claims.recent(tables, start, person)[person]):
+                claims.put(tables, person, attempt.id, opened)
+            return allowed
+
+        try:
+            allowed = None if self._journal.is_away else await self._journal.write(open_if_allowed)
+        except asyncio.CancelledError:
+            self._journal.submit(lambda tables: claims.put(tables, person, attempt.id, None))
+            raise
+        if allowed is None and not (allowed := is_allowed(self._copy[person])):
+            await self.settle(attempt, failed=False)  # the store may yet open it
+        if not allowed:
+            raise LockedError(_LOCKED)
+        self._note(attempt, opened)
+        return attempt
+
+    async def settle(self, attempt: Attempt, *, failed: bool) -> None:
+        """Again with `failed` for a revocation. An accept clears nothing, or it would buy more tries."""
+        self._note(attempt, state := Try(now(), 1.0) if failed else None)
+        written = self._journal.submit(lambda tables: claims.put(tables, attempt.person, attempt.id, state))
         if failed:
-            await self.fail(name)
-        self._count_open(name, -1)
+            await self._journal.committed(written)
 
-    async def fail(self, name: str) -> None:
-        self._failures[name][failure := secrets.token_hex(8)] = time.monotonic()
-        self._peers.announce(_TOPIC, ("failed", name, failure))
+    async def keep_copy(self) -> None:
+        def read() -> dict[str, dict[str, Try]]:
+            with self._journal.database.reading() as tables:
+                return claims.recent(tables, window_start(self._settings))
 
-    def state(self) -> Any:
-        """With ages, since machines' clocks differ."""
-        now, names = time.monotonic(), list(self._failures)
-        failures = [(name, key, now - at) for name in names for key, at in self._recent(name).items()]
-        return {"open": self._open, "failures": failures}
+        while True:
+            before = self._changes
+            with suppress(StoreError):
+                stored = await asyncio.to_thread(read)
+                if before == self._changes and not self._journal.is_away:
+                    self._copy = stored
+                else:  # some of ours may not be there yet
+                    for person, tries in stored.items():
+                        self._copy[person] |= {claim: one for claim, one in tries.items() if one.weight}
+            await asyncio.sleep(_COPY_SECONDS)
 
-    def restore(self, peer: bytes, state: Any) -> None:
-        self._open_elsewhere[peer] = Counter(state["open"])
-        for name, failure, age in state["failures"]:
-            self._failures[name].setdefault(failure, time.monotonic() - age)
-
-    def apply(self, peer: bytes, change: Any) -> None:
-        match change:
-            case ["open", name, step]:
-                _add(self._open_elsewhere[peer], name, step)
-            case ["failed", name, failure]:
-                self._failures[name].setdefault(failure, time.monotonic())
-
-    def forget(self, peer: bytes) -> None:
-        self._open_elsewhere.pop(peer, None)
-
-    def _count_open(self, name: str, step: int) -> None:
-        _add(self._open, name, step)
-        self._peers.announce(_TOPIC, ("open", name, step))
-
-    def _recent(self, name: str) -> dict[str, float]:
-        oldest = time.monotonic() - self._settings.failed_claim_seconds
-        if recent := {key: at for key, at in self._failures.pop(name, {}).items() if at > oldest}:
-            self._failures[name] = recent
-        return recent
-
-
-def _add(counts: Counter[str], name: str, step: int) -> None:
-    counts[name] += step
-    if not counts[name]:
-        del counts[name]
+    def _note(self, attempt: Attempt, state: Try | None) -> None:
+        self._changes += 1
+        if state:
+            self._copy[attempt.person][attempt.id] = state
+        else:
+            self._copy[attempt.person].pop(attempt.id, None)

@@ -10,7 +10,7 @@ import secrets
 import zlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Protocol
@@ -18,16 +18,31 @@ from typing import Any, Protocol
 import orjson
 
 from streamid.errors import StreamIdError
-from streamid.server.cluster.links import EVERYONE, ID_BYTES, Link, parts
 from streamid.service import lifetime
 from streamid.service.events import logs
 
 _log = logging.getLogger(__name__)
 
+ID_BYTES = 16
+EVERYONE = b"*" * ID_BYTES
 _BEAT_SECONDS = 1.0
 _MOST_SILENT_BEATS = 5  # counted in our own, so that a process that was held up blames nobody
 _GATHER_SECONDS = 0.025
 _MEETING_SECONDS = 0.25
+
+
+Deliver = Callable[[bytes], None]
+
+
+class Link(Protocol):
+    def send(self, frame: bytes) -> None: ...
+
+    def opened(self, deliver: Deliver) -> AbstractAsyncContextManager[None]: ...
+
+
+def parts(frame: bytes) -> tuple[bytes, bytes, bytes]:
+    """The sender, the receiver and the body."""
+    return frame[:ID_BYTES], frame[ID_BYTES : 2 * ID_BYTES], frame[2 * ID_BYTES :]
 
 
 class UnreachableError(StreamIdError):

@@ -1,11 +1,11 @@
 """Models, calibration and enrolled people together: where a program starts."""
 
+import copy
 import dataclasses
 import logging
 import os
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -16,20 +16,23 @@ from streamid.audio import files
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
 from streamid.config import Config, load_config
+from streamid.consent import Consent
 from streamid.engine.loading import load_calibration, load_pipeline
-from streamid.engine.pipeline import Job
 from streamid.engine.roster import Roster
 from streamid.engine.stream import Stream
+from streamid.engine.voices import Voices
 from streamid.engine.warmup import warm_up
-from streamid.errors import AudioError, ConfigError, StoreError, UsageError
+from streamid.errors import AudioError, ConfigError, EnrollmentError, StoreError, UsageError
 from streamid.names import normal_name
 from streamid.progress import Tracker, untracked
 from streamid.scoring.gallery import Gallery
-from streamid.service.adaptation import Adaptation
+from streamid.service.adaptation import adapt
 from streamid.service.enrollment import Registrar
-from streamid.store.exchange import import_speakers
-from streamid.store.store import Store
-from streamid.tasks.enroll import Enroll, Record
+from streamid.service.grants import Grant
+from streamid.service.speakers import Store
+from streamid.service.transfer import import_speakers
+from streamid.tasks.call import Call
+from streamid.tasks.enroll import Enroll, EnrollmentRequest, Record
 from streamid.tasks.events import Enrollment, Event, Identity, Verification
 from streamid.tasks.identify import IdentifyWhole
 from streamid.tasks.task import Task
@@ -48,21 +51,27 @@ class Recognizer:
 
     def __init__(
         self, store: str | Path | None = None, config: Config | str | Path = "default", *,
-        track: Tracker = untracked,
+        track: Tracker = untracked, grant: Grant | None = None,
     ) -> None:  # fmt: skip
         self.config = config if isinstance(config, Config) else load_config(config)
         self.pipeline = load_pipeline(self.config.recognition)
-        self._calibration = load_calibration(self.config.recognition, self.pipeline.ensemble)
-        self.store = Store(store)
+        calibration = load_calibration(self.config.recognition, self.pipeline.ensemble)
+        self.store = Store(store, self.config, grant=grant)
         self._track = track
-        self._roster = Roster(self.pipeline, self.store)
-        self._registrar = Registrar(self.store, self._roster, self.config.enrollment)
-        self._adaptation = Adaptation(self.store, self._roster, self.config)
-        self._nobody = Gallery(self.pipeline.ensemble, self._calibration, {}) if self._calibration else None
-        self.gallery = self._nobody
+        self._voices = Voices(self.pipeline, self.store.database)
+        self._nobody = Gallery(self.pipeline.ensemble, calibration, {}) if calibration else None
+        self.roster = Roster(self._voices, self.store.database, self._nobody, self.store.is_listed)
+
+    @property
+    def gallery(self) -> Gallery | None:
         """As of the last `refresh`. None for a model without a calibration."""
-        self._revision = -1
-        self._refreshing = threading.Lock()
+        return self.roster.gallery
+
+    def acting_as(self, grant: Grant) -> Self:
+        """The same recognizer, with someone else's rights."""
+        view = copy.copy(self)
+        view.store, view._track = self.store.acting_as(grant), untracked
+        return view
 
     def close(self) -> None:
         self.store.close()
@@ -79,17 +88,20 @@ class Recognizer:
         audio: FilePath | Iterable[FilePath | Clip],
         *,
         replace: bool = False,
+        insist: bool = False,
+        consent: Consent | None = None,
         time: float = 0.0,
     ) -> Enrollment:
-        """Add the speech of these files to a name. The same audio counts once."""
+        """Add the speech of these files to a name. The same audio counts once.
+
+        `insist` enrols a voice that would be refused as someone else's, or for being on the watchlist.
+        """
         sources = [audio] if isinstance(audio, (str, os.PathLike)) else audio
         clips = chain.from_iterable([s] if isinstance(s, Clip) else self.speech_in(s) for s in sources)
-        enrollment = self._registrar.enroll(
-            normal_name(name), clips, self._nobody, replace=replace, time=time
-        )
-        if self._calibration:
-            self._roster.save_profile(enrollment.name)
-        return enrollment
+        return self.register(EnrollmentRequest(normal_name(name), replace, insist, consent), clips, time)
+
+    def register(self, request: EnrollmentRequest, clips: Iterable[Clip], time: float = 0.0) -> Enrollment:
+        return Registrar(self.store, self._voices, self.roster, self._track).enroll(request, clips, time)
 
     def identify(self, path: FilePath, *, candidates: Iterable[str] | None = None, top: int = 5) -> Identity:
         """Who speaks in this file, from all of its speech."""
@@ -104,22 +116,9 @@ class Recognizer:
         assert isinstance(verification, Verification)
         return verification
 
-    def adapt(self, task: Task) -> None:
-        """With adaptation on, learn from a stream that has ended. `verify` and an `Engine` do this."""
-        if not (accepted := task.accepted_speech()) or self._nobody is None:
-            return
-        name, clips = accepted
-        try:
-            if any(self._adaptation.offer(name, clip, self._nobody) for clip in clips):
-                self._roster.save_profile(name)
-        except StoreError as error:  # the decision stands
-            _log.warning("a profile was not adapted: %s", error)
-
     def import_speakers(self, path: FilePath, *, replace: bool = False) -> int:
         """Add everyone in an export, or nobody; gives how many."""
-        count = import_speakers(
-            self.store, Path(path), replace=replace, prepare=self._registrar.as_configured, track=self._track
-        )
+        count = import_speakers(self.store, self._voices, Path(path), replace=replace, track=self._track)
         with suppress(StoreError):
             self.refresh()  # saves their profiles, so that a server starts quickly
         return count
@@ -136,43 +135,79 @@ class Recognizer:
         samples, rate = next(pieces)
         with AudioError.about(path):
             stream = self.stream(task, AudioFormat(rate, "f32le"))
-        for piece, _ in chain([(samples, rate)], pieces):
+        with closing(stream):
+            for piece, _ in chain([(samples, rate)], pieces):
+                with AudioError.about(path):
+                    events = stream.feed(np.ascontiguousarray(piece))
+                yield from events
+                if task.done:
+                    break
             with AudioError.about(path):
-                events = stream.feed(np.ascontiguousarray(piece))
-            yield from events
-            if task.done:
-                break
-        with AudioError.about(path):
-            yield from stream.finish()
+                yield from stream.finish()
 
     def stream(self, task: Task, audio_format: AudioFormat | None = None) -> Stream:
         """A stream that knows everyone enrolled so far, and those whom a later `refresh` finds."""
-        if isinstance(task, Enroll):
+        if self.stores(task):
             raise UsageError("a Stream does no I/O, so it cannot enrol; use an Engine, or Recognizer.enroll")
         if task.scored:
             self.refresh()
+        else:
+            self.roster.follow()
         self.start(task)
-        return Stream(self.pipeline, task, audio_format or AudioFormat(), lambda: self.gallery)
+        return Stream(self.pipeline, task, audio_format or AudioFormat(), lambda: self.gallery, self.note)
 
     def refresh(self) -> None:
         """Take in what any process has enrolled, renamed or removed. Cheap when nothing has changed."""
-        with self._refreshing:
-            if self._calibration and (revision := self.store.revision()) != self._revision:
-                people = self._roster.people(self._track)
-                self.gallery = Gallery(self.pipeline.ensemble, self._calibration, people)
-                self._revision = revision
+        self.roster.refresh(self._track)
+
+    def warm_up(self) -> None:
+        """Load the people and compile every kernel, so that the first stream does not wait."""
+        self.refresh()
+        warm_up(self.pipeline, self._nobody, self.config)
+
+    def upkeep(self) -> None:
+        """For a program that runs for days. An `Engine` calls it every minute."""
+        self.store.expire()
 
     def start(self, task: Task) -> None:
         if task.scored and self.gallery is None:
             raise ConfigError(
                 "this model has no calibration, so it cannot name or accept anyone; run `streamid calibrate`"
             )
+        for part in task.parts():
+            part.since = self.roster.revision
+            if isinstance(part, Enroll):
+                self.store.require_may_enroll(part.request, self.roster.by_name.get(part.request.name))
         task.start(self.gallery, self.config)
 
-    def run(self, jobs: Sequence[Job]) -> None:
-        self.pipeline.run(jobs, self.gallery)
+    def note(self, events: list[Event]) -> None:
+        """Date the last use of whoever these events recognise."""
+        for event in events:
+            if (name := event.recognized) and (person := self.roster.by_name.get(name)):
+                self.store.usage.note(person.id)
 
-    def warm_up(self) -> None:
-        """Load the people and compile every kernel, so that the first stream does not wait."""
-        self.refresh()
-        warm_up(self.pipeline, self._nobody, self.config)
+    def stores(self, task: Task) -> bool:
+        return any(isinstance(part, Enroll) for part in task.parts())
+
+    def conclude(self, task: Task, time: float) -> list[Event]:
+        """Store the enrolments of a stream that was finished."""
+        if any(isinstance(part, Call) and part.alerted for part in task.parts()):
+            raise EnrollmentError("the voice is on the watchlist")
+        events: list[Event] = []
+        for part in task.parts():
+            if isinstance(part, Enroll):
+                request = dataclasses.replace(part.request, since=part.since)
+                task.result = part.result = self.register(request, part.clips(), time)
+                events.append(part.result)
+        return events
+
+    def adapt(self, task: Task) -> None:
+        """With adaptation on, learn from a stream that was finished. `verify` and an `Engine` do this."""
+        if not (accepted := task.accepted_speech()) or (gallery := self.gallery) is None:
+            return
+        name, clips = accepted
+        try:
+            if any(adapt(self.store, self._voices, gallery, name, clip) for clip in clips):
+                self.refresh()
+        except StoreError as error:  # the decision stands
+            _log.warning("a profile was not adapted: %s", error)

@@ -1,117 +1,126 @@
-"""Export files: a msgpack header with a count, then one map for each speaker."""
+"""Export files: a msgpack header with a count, then one item for each person."""
 
 import dataclasses
 import os
-import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import IO, Annotated, Literal
+from typing import IO, Any
 
 import msgpack
-from pydantic import Field
+from pydantic import TypeAdapter
 
-from streamid.config.section import Section
-from streamid.errors import AudioError, StoreError
+from streamid.errors import CapacityError, StoreError
 from streamid.names import normal_name
-from streamid.progress import Tracker
-from streamid.store.store import Derived, Person, Recording, Store
+from streamid.store.encryption import Cipher, unlock
+from streamid.store.records import UNDATED, Person
 
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
+EXPORT_KEY_VARIABLE = "STREAMID_EXPORT_KEY"
+LARGEST_IMPORT = 200 << 30
+MOST_IMPORTED = 1_000_000
+
 _FORMAT = "streamid speakers"
-_LARGEST_SPEAKER = 512 << 20
-
-_People = Iterable[Person]
-_Seconds = Annotated[float, Field(gt=0, le=3600)]
+_LARGEST_PERSON = 512 << 20
+_LIMITS = {"max_array_len": 10_000, "max_map_len": 100, "timestamp": 3}
 
 
-class _Derived(Section):
-    model: str
-    band: Literal["wide", "narrow"]
-    seconds: _Seconds
-    vector: bytes
+def write_people(file: IO[bytes], count: int, people: Iterable[Person | None], cipher: Cipher) -> None:
+    """None stands for someone who was erased after they were counted."""
+    header = {"format": _FORMAT, "version": EXPORT_VERSION, "speakers": count, "key_check": cipher.check}
+    msgpack.pack(header, file)
+    for number, person in enumerate(people, 1):
+        item = msgpack.packb(person and dataclasses.asdict(person), datetime=True)
+        file.write(msgpack.packb(cipher.seal(item, f"{number} of {count}")) if cipher.check else item)
+    file.flush()
 
 
-class _Recording(Section):
-    digest: str
-    speech_seconds: _Seconds
-    band: Literal["wide", "narrow"]
-    flac: bytes | None
-    derived: list[_Derived]
-    adapted: bool
-
-
-class _Speaker(Section):
-    name: str
-    recordings: list[_Recording] = Field(min_length=1)
-    attachments: dict[str, bytes]
-
-
-def export_speakers(store: Store, path: Path, names: Sequence[str] = ()) -> int:
-    """Write these people, or everyone, to a new file that only its owner can read."""
-    chosen = list(dict.fromkeys(map(normal_name, names))) or list(store.entries())
-    try:
-        if path.exists():
-            raise StoreError(f"{path}: already exists; remove it, or name another file")
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, "export")
-            partial.touch(mode=0o600)
-            with partial.open("wb") as file:
-                _write(file, len(chosen), map(store.person, chosen))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-    except OSError as error:
-        raise StoreError(f"{path}: {error.strerror}") from error
-    return len(chosen)
-
-
-def _write(file: IO[bytes], count: int, people: _People) -> None:
-    msgpack.pack({"format": _FORMAT, "version": EXPORT_VERSION, "speakers": count}, file)
-    for person in people:
-        msgpack.pack(dataclasses.asdict(person), file)
-
-
-def import_speakers(
-    store: Store, path: Path, *, replace: bool, prepare: Callable[[Recording], Recording], track: Tracker
-) -> int:
-    """Add everyone in an export, or nobody.
-
-    Each recording goes through `prepare` first, which is slow, so before the store is locked.
-    """
-    try:
-        with path.open("rb") as file, tempfile.TemporaryFile() as prepared:
-            count, people = _read(file, path)
-            people = track(people, "Importing", count)
-            people = (dataclasses.replace(p, recordings=list(map(prepare, p.recordings))) for p in people)
-            _write(prepared, count, people)
-            prepared.seek(0)
-            return store.merge(_read(prepared, path)[1], replace=replace)
-    except OSError as error:
-        raise StoreError(f"{path}: {error.strerror}") from error
-    except (ValueError, msgpack.UnpackException, AudioError) as error:
-        raise StoreError(f"{path}: damaged, or not a streamid export") from error
-
-
-def _read(file: IO[bytes], path: Path) -> tuple[int, _People]:
-    items = msgpack.Unpacker(file, max_buffer_size=_LARGEST_SPEAKER, max_array_len=10_000, max_map_len=100)
-    match items.unpack():
-        case {"format": kind, "version": int(version), "speakers": int(count)} if kind == _FORMAT:
-            if version != EXPORT_VERSION:
+def read_people(file: IO[bytes], key: str | None) -> tuple[int, Iterator[Person | None]]:
+    """Of any format. Damage raises ValueError or msgpack's errors."""
+    _require_within_limits(os.fstat(file.fileno()).st_size, 0)
+    items = msgpack.Unpacker(file, max_buffer_size=_LARGEST_PERSON, **_LIMITS)
+    match header := items.unpack():
+        case {"format": kind, "version": int(version), "speakers": int(count)} if (
+            kind == _FORMAT and version > 0
+        ):
+            if version > EXPORT_VERSION:
                 raise StoreError(
-                    f"{path}: has format {version}, and this release reads {EXPORT_VERSION}; upgrade streamid"
+                    f"has format {version}, and this release reads {EXPORT_VERSION}; upgrade streamid"
                 )
         case _:
             raise ValueError("no header")
-    speakers = (_Speaker.model_validate(items.unpack()) for _ in range(count))
-    return count, map(_person, speakers)
+    if not isinstance(check := header.get("key_check"), bytes | None):
+        raise ValueError("a bad header")
+    cipher = unlock(check, key, EXPORT_KEY_VARIABLE)
+
+    def people() -> Iterator[Person | None]:
+        for number in range(1, count + 1):
+            item = items.unpack()
+            _require_within_limits(items.tell(), count)  # a pipe has no size
+            if check:
+                item = msgpack.unpackb(
+                    cipher.open(_adapter(bytes).validate_python(item), f"{number} of {count}"), **_LIMITS
+                )
+            yield _person(_from_format_1(item) if version == 1 else item)
+
+    _require_within_limits(0, count)
+    return count, people()
 
 
-def _person(one: _Speaker) -> Person:
-    if all(recording.adapted for recording in one.recordings):
+@contextmanager
+def new_private_file(path: Path) -> Iterator[IO[bytes]]:
+    """On Linux the file gets its name only when it is whole, so even a kill leaves nothing."""
+    if os.path.lexists(path):
+        raise StoreError(f"{path}: already exists; remove it, or name another file")
+    nameless = None
+    with suppress(AttributeError, OSError):  # other systems, and file systems without such files
+        nameless = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    file = open(nameless or path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    try:
+        with file:
+            yield file
+            os.fsync(file.fileno())
+            if nameless:  # only with a descriptor given does Python ask for the link to be followed
+                os.link(f"/proc/self/fd/{nameless}", path, src_dir_fd=nameless)
+    except BaseException:
+        if not nameless:
+            path.unlink()
+        raise
+
+
+def _require_within_limits(size: int, people: int) -> None:
+    if size > LARGEST_IMPORT or people > MOST_IMPORTED:
+        limits = f"{LARGEST_IMPORT >> 30} GiB and {MOST_IMPORTED:,} people"
+        raise CapacityError(f"an import may have {limits}; export them in parts")
+
+
+def _from_format_1(item: Any) -> Any:
+    attachments = _adapter(dict[str, bytes]).validate_python(
+        _adapter(dict[str, Any]).validate_python(item).get("attachments")
+    )
+    return item | {
+        "attachments": {kind: {"data": data, "changed_at": UNDATED} for kind, data in attachments.items()}
+    }
+
+
+def _person(item: Any) -> Person | None:
+    person: Person | None = _adapter(Person | None).validate_python(item)
+    if person is None:
+        return None
+    if person.state == "opted_out":
+        return dataclasses.replace(person, name=normal_name(person.name), recordings=[], attachments={})
+    if all(recording.adapted for recording in person.recordings):
         raise ValueError("no enrolment")
-    return Person(normal_name(one.name), list(map(_recording, one.recordings)), one.attachments)
+    recordings = {
+        one.digest: dataclasses.replace(
+            one, derived=tuple({(d.model, d.band): d for d in one.derived}.values())
+        )
+        for one in person.recordings
+    }
+    return dataclasses.replace(person, name=normal_name(person.name), recordings=list(recordings.values()))
 
 
-def _recording(one: _Recording) -> Recording:
-    derived = {(d.model, d.band): Derived(d.model, d.band, d.seconds, d.vector) for d in one.derived}
-    return Recording(one.digest, one.speech_seconds, one.band, one.flac, tuple(derived.values()), one.adapted)
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -2,42 +2,55 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 
 from streamid.audio.clips import Clip
 from streamid.config import Config
 from streamid.scoring.gallery import Gallery
-from streamid.tasks.call_events import Refusal
-from streamid.tasks.claim import Claim
 from streamid.tasks.enroll import record_for_adaptation
-from streamid.tasks.events import Event
+from streamid.tasks.events import Event, Unheard
 from streamid.tasks.history import History
 from streamid.tasks.task import Block, Steps, Task
+from streamid.tasks.watched_claim import WatchedClaim
 from streamid.tasks.watchlist import Watchlist
 
 _UNANALYSED_SECONDS = 0.4  # a part block and a resampler's delay: what may still wait for more audio
 
 
 class Call(Task):
-    """Claims and the watchlist, beside any task that identifies or records the caller."""
+    """Claims and the watchlist, beside any task that identifies or records the caller.
 
-    def __init__(self, main: Task | None = None) -> None:
+    `mixed` says that the audio may hold other parties.
+    """
+
+    def __init__(self, main: Task | None = None, *, mixed: bool = False) -> None:
         self._main = main
         self._history = History()
-        self._requests: deque[tuple[float, str, int, Refusal | None]] = deque()
-        self._claims: list[Claim] = []
+        self._requests: deque[tuple[float, str, int, Unheard | None]] = deque()
+        self._claims: list[WatchedClaim] = []
         self._heard_until = 0.0
+        self.learns = not mixed
+        """Whether adaptation may take its speech."""
 
     @property
     def speech_seconds(self) -> float:
         return self._history.seconds
 
-    def claim(self, name: str, *, at: float = 0.0, attempt: int = 1, refusal: Refusal | None = None) -> None:
+    @property
+    def alerted(self) -> bool:
+        return bool(self._watchlist.alerted)
+
+    def claim(self, name: str, *, at: float = 0.0, attempt: int = 1, refusal: Unheard | None = None) -> None:
         """Claim a name once `at` seconds have been heard. Safe from any thread; then wake the stream."""
         self._requests.append((at, name, attempt, refusal))
 
+    def parts(self) -> Iterator[Task]:
+        yield self
+        yield from self._main.parts() if self._main else ()
+
     def start(self, gallery: Gallery | None, config: Config) -> None:
         super().start(gallery, config)
-        self._watchlist = Watchlist(self._history, config)
+        self._watchlist = Watchlist(config)
         self._kept = record_for_adaptation(config)
         if self._main:
             self._main.start(gallery, config)
@@ -52,9 +65,13 @@ class Call(Task):
         if block.statistics.vectors:
             whole_piece = self._history.add(block.statistics)
             if whole_piece:
-                events += yield from self._watchlist.check(block.end)
-            for claim in self._claims:
-                events += yield from claim.hear(block.end, block.statistics, whole_piece=whole_piece)
+                events += yield from self._watchlist.check(block.end, self._history)
+            for claim in self._claims if not self.alerted else ():
+                events += self._after_alerts(
+                    (yield from claim.hear(block.end, block.statistics, whole_piece=whole_piece))
+                )
+                self.learns &= claim.outcome != "revoked"
+            events += self._overruled(block.end)
         if self._requests:
             events += yield from self.attend(block.end)
         return events
@@ -70,22 +87,28 @@ class Call(Task):
         return events + self._close_claims(time)
 
     def accepted_speech(self) -> tuple[str, list[Clip]] | None:
-        names = {claim.name for claim in self._claims if claim.accepted}
-        if self._kept is None or len(names) != 1 or self._watchlist.alerted:
-            return None
-        return names.pop(), self._kept.clips()
+        names = {claim.name for claim in self._claims if claim.outcome == "accept"}
+        return (names.pop(), self._kept.clips()) if self._kept and self.learns and len(names) == 1 else None
 
     def _open_claims(self, time: float, made_before: float) -> Steps:
         events: list[Event] = []
         while self._requests and self._requests[0][0] < made_before:
             _, name, attempt, refusal = self._requests.popleft()
             events += self._close_claims(time)
-            self._claims.append(claim := Claim(name, attempt, refusal, self._history, self.config.decisions))
-            events += yield from claim.open(time)
+            claim = WatchedClaim(name, self.config.decisions, self._watchlist, self._history, attempt)
+            self._claims.append(claim)
+            events += self._after_alerts((yield from claim.open(time, refusal))) + self._overruled(time)
         return events
 
     def _close_claims(self, time: float) -> list[Event]:
         """Accepted ones stay, or an impostor could end the watch by making another claim."""
-        events = [event for claim in self._claims for event in claim.close(time)]
-        self._claims = [claim for claim in self._claims if claim.accepted]
+        events: list[Event] = [claim.close(time) for claim in self._claims if claim.outcome == "undecided"]
+        self._claims = [claim for claim in self._claims if claim.outcome == "accept"]
         return events
+
+    def _after_alerts(self, verifications: list[Event]) -> list[Event]:
+        """Judging a claim can raise an alert, which is told first."""
+        return self._watchlist.new_alerts() + verifications
+
+    def _overruled(self, time: float) -> list[Event]:
+        return [event for claim in self._claims for event in claim.overrule(time)] if self.alerted else []

@@ -2,12 +2,15 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from streamid.audio.clips import Clip
 from streamid.compute.arrays import Floats
 from streamid.config import Config
+from streamid.consent import Consent
 from streamid.names import normal_name
 from streamid.tasks.events import Progress
 from streamid.tasks.task import Block, Steps, Task
@@ -63,10 +66,27 @@ def record_for_adaptation(config: Config) -> Record | None:
     return record
 
 
+@dataclass(frozen=True, slots=True)
+class EnrollmentRequest:
+    """All that an enrolment asks for, but its speech."""
+
+    name: str
+    replace: bool = False
+    insist: bool = False
+    """Enrol the voice though it is someone else's too, or on the watchlist."""
+    consent: Consent | None = None
+    since: int | None = None
+    """The store's revision when the speech began. An erasure after it holds."""
+    attachments: Mapping[str, tuple[bytes | None, bytes]] = field(default_factory=dict, repr=False)
+    """By kind, what the person has now and what takes its place."""
+    replace_attachments: bool = False
+
+
 class Enroll(Record):
     """On an `Engine`: stores the speech under this name when the stream is finished."""
 
-    def __init__(self, name: str, *, replace: bool = False) -> None:
+    def __init__(
+        self, name: str, *, replace: bool = False, insist: bool = False, consent: Consent | None = None
+    ) -> None:
         super().__init__()
-        self.name = normal_name(name)
-        self.replace = replace
+        self.request = EnrollmentRequest(normal_name(name), replace, insist, consent)

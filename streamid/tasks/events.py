@@ -5,12 +5,32 @@ from typing import Any, ClassVar, Literal
 
 Status = Literal["identified", "unknown", "undecided", "no_speech"]
 Decision = Literal["accept", "reject", "undecided", "no_speech"]
+Unheard = Literal["not_enrolled", "locked"]
+"""Why a claim on a call was answered without comparing the voice."""
+Outcome = Decision | Unheard | Literal["revoked"]
+Reason = Literal["watchlist", "voice", "digits", "expired", "answer"]
+Audience = Literal["client", "subscribers"]
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     type: ClassVar[str]
+    audience: ClassVar[Audience] = "client"
+    """Who may see it. What is for the client alone reaches no subscriber, webhook or log."""
     time: float
+
+    @property
+    def kept_as(self) -> tuple[Any, ...] | None:
+        """For an event that the webhook and the audit log must keep: its outcome, then what sets it apart.
+
+        One that repeats the last of its type is not kept again.
+        """
+        return None
+
+    @property
+    def recognized(self) -> str | None:
+        """The enrolled person whom this shows to have been heard."""
+        return None
 
     def to_dict(self) -> dict[str, Any]:
         """The event as the websocket sends it."""
@@ -20,6 +40,7 @@ class Event:
 @dataclass(frozen=True, slots=True)
 class Identity(Event):
     type: ClassVar[str] = "identity"
+    audience: ClassVar[Audience] = "subscribers"
     status: Status
     speaker: str | None
     speech_seconds: float
@@ -27,14 +48,57 @@ class Identity(Event):
     scores: dict[str, float]
     """Calibrated log-likelihood ratios, best first."""
 
+    @property
+    def kept_as(self) -> tuple[Any, ...] | None:
+        return (self.status, self.speaker) if self.status in ("identified", "unknown") else None
+
+    @property
+    def recognized(self) -> str | None:
+        return self.speaker
+
 
 @dataclass(frozen=True, slots=True)
 class Verification(Event):
+    """Only an `accept` can change once it is `final`, and only on a call."""
+
     type: ClassVar[str] = "verification"
+    audience: ClassVar[Audience] = "subscribers"
     claim: str
-    decision: Decision
+    decision: Outcome
     llr: float | None
     speech_seconds: float
+    reason: Reason | None = None
+    """What settled or holds up the decision, where that is not simply the ratio."""
+    final: bool = True
+    attempt: int = 1
+    """Counts a call's claims."""
+
+    @property
+    def kept_as(self) -> tuple[Any, ...] | None:
+        return (self.decision, self.attempt) if self.final else None
+
+    @property
+    def recognized(self) -> str | None:
+        return self.claim if self.decision == "accept" else None
+
+
+@dataclass(frozen=True, slots=True)
+class Alert(Event):
+    """A voice on the watchlist is heard on a call."""
+
+    type: ClassVar[str] = "alert"
+    audience: ClassVar[Audience] = "subscribers"
+    speaker: str
+    llr: float
+    speech_seconds: float
+
+    @property
+    def kept_as(self) -> tuple[Any, ...] | None:
+        return self.type, self.speaker
+
+    @property
+    def recognized(self) -> str | None:
+        return self.speaker
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +106,26 @@ class Progress(Event):
     """How an enrolment is getting on."""
 
     type: ClassVar[str] = "progress"
+    audience: ClassVar[Audience] = "subscribers"
     speech_seconds: float
     missing_seconds: float
 
 
 @dataclass(frozen=True, slots=True)
-class Enrollment(Event):
-    """Sent once the speech is safely in the store."""
+class Stored(Event):
+    """Sent once something of a person's is safely in the store."""
 
     type: ClassVar[str] = "enrollment"
+    audience: ClassVar[Audience] = "subscribers"
     name: str
+
+    @property
+    def kept_as(self) -> tuple[Any, ...] | None:
+        return self.type, self
+
+
+@dataclass(frozen=True, slots=True)
+class Enrollment(Stored):
     speech_seconds: float
     """All that the store now holds of this person."""
     added_seconds: float

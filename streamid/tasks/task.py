@@ -1,7 +1,7 @@
 """A task is what a stream is for: it hears blocks, asks for scores and gives events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -47,6 +47,8 @@ class Task(ABC):
     result: Event | None = None
     """The outcome so far, which the end of a websocket stream repeats."""
     config: Config
+    since: int | None = None
+    """The store's revision when the stream opened."""
 
     def start(self, gallery: Gallery | None, config: Config) -> None:
         """Refuse here what cannot work. There is no gallery if the task is not `scored`."""
@@ -71,6 +73,13 @@ class Task(ABC):
         """The stream ended at this time."""
         yield from ()
         return []
+
+    def close(self) -> None:  # noqa: B027
+        """The stream is over, however it ended, and nothing else will be called."""
+
+    def parts(self) -> Iterator["Task"]:
+        """This task, and those that it wraps."""
+        yield self
 
     def accepted_speech(self) -> tuple[str, list[Clip]] | None:
         """With adaptation on, the name that this stream was accepted as, and some of its speech."""
@@ -109,10 +118,23 @@ class ListenInPieces(Listen):
 
 
 class Together(Task):
-    """Several scored tasks on one stream. The result is the last task's."""
+    """Several tasks on one stream, at the pace of the most demanding. The result is the last task's."""
 
     def __init__(self, *tasks: Task) -> None:
         self._tasks = tasks
+        self.pace = max(
+            (task.pace for task in tasks if task.bands != ()), key=list(Pace).index, default=self.pace
+        )
+        if not any(task.scored for task in tasks):
+            self.bands = tuple({band: None for task in tasks for band in task.bands or ()})
+
+    def parts(self) -> Iterator[Task]:
+        yield self
+        for task in self._tasks:
+            yield from task.parts()
+
+    def accepted_speech(self) -> tuple[str, list[Clip]] | None:
+        return next(filter(None, (task.accepted_speech() for task in self._tasks)), None)
 
     def start(self, gallery: Gallery | None, config: Config) -> None:
         super().start(gallery, config)

@@ -1,60 +1,75 @@
 """Listening for known fraudulent voices."""
 
 import math
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from functools import lru_cache
 
-import numpy as np
-
-from streamid.compute.arrays import Ints
 from streamid.config import Config
-from streamid.tasks.call_events import Alert
-from streamid.tasks.events import Event
+from streamid.scoring.gallery import Scores
+from streamid.tasks.events import Alert, Event
 from streamid.tasks.history import History
 from streamid.tasks.task import Steps
 
 _SHORT_PIECES = 3  # finds someone who has only just taken the telephone
 _STRETCH_SECONDS = 20.0
+_PATIENT_SECONDS = 4.0  # an accept needs less speech than an alert, so it may have to wait for one
 
 
-def is_listed(name: str, patterns: Sequence[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+def likeliest_listed(scores: Scores) -> tuple[str, float]:
+    """The name and the ratio. The watchlist must not be empty."""
+    listed = scores.gallery.watchlist
+    name = scores.gallery.names[listed[scores.among(listed).argmax()]]
+    return name, scores.llr(name)
 
 
 class Watchlist:
-    """One call's watch. Each listed voice raises at most one alert."""
+    """One stream's watch. Each listed voice raises at most one alert."""
 
-    def __init__(self, history: History, config: Config) -> None:
-        self._history, self._calls = history, config.server.calls
+    def __init__(self, config: Config) -> None:
+        self._rate = config.server.calls.false_alert_rate
         self._least_seconds = min(config.decisions.min_speech_seconds, 10)
-        self._everyone: tuple[str, ...] | None = None
-        self._listed: Ints = np.empty(0, np.int64)
+        self._anyone_listed = False
+        self._stretch = 1
+        self._unreported: list[Event] = []
         self.alerted: set[str] = set()
 
-    def check(self, time: float) -> Steps:
-        if not self._calls.watchlist or self._history.seconds < self._least_seconds:
-            return []
-        voices = [self._history.latest(_SHORT_PIECES)]
-        if len(self._listed):
-            voices.append(self._history.latest())
-        scored_each = yield voices
-        if (everyone := scored_each[0].gallery.names) is not self._everyone:
-            self._everyone, self._listed = everyone, _listed(everyone, self._calls.watchlist)
-        if not len(self._listed):
-            return []
-        # The rate is shared by the listed voices, and by the call's stretches as 1/2, 1/6, 1/12...
-        stretch = math.ceil(self._history.seconds / _STRETCH_SECONDS)
-        rate = self._calls.false_alert_rate / (len(self._listed) * stretch * (stretch + 1))
-        alerts: list[Event] = []
-        for voice, scores in zip(voices, scored_each, strict=True):
-            name = everyone[self._listed[scores.among(self._listed).argmax()]]
-            if name not in self.alerted and scores.llr(name) >= scores.threshold(rate):
-                self.alerted.add(name)
-                alerts.append(Alert(time, name, round(scores.llr(name), 3), round(voice.seconds, 2)))
+    def check(self, time: float, history: History) -> Steps:
+        """Listen to the latest speech of a call."""
+        self._stretch = math.ceil(history.seconds / _STRETCH_SECONDS)
+        voices = [history.latest(_SHORT_PIECES), *([history.latest()] if self._anyone_listed else [])]
+        for voice, scores in zip(voices, (yield voices), strict=True):
+            self._examine(time, scores, voice.seconds)
+        return self.new_alerts()
+
+    def new_alerts(self) -> list[Event]:
+        alerts, self._unreported = self._unreported, []
         return alerts
 
+    def objects(self, time: float, claim: str, scores: Scores, seconds: float) -> bool:
+        """Whether a listed voice has been heard, in these scores or before."""
+        if not _concerns(claim, scores):
+            return False
+        self._examine(time, scores, seconds)
+        return bool(self.alerted)
 
-@lru_cache(maxsize=2)
-def _listed(everyone: tuple[str, ...], patterns: tuple[str, ...]) -> Ints:
-    return np.flatnonzero([is_listed(name, patterns) for name in everyone])
+    def hesitates(self, claim: str, scores: Scores, seconds: float, *, closing: bool) -> bool:
+        """Whether a listed voice is too likely for an accept, though not likely enough for an alert."""
+        if not _concerns(claim, scores):
+            return False
+        listed = likeliest_listed(scores)[1] - math.log(len(scores.gallery.watchlist))
+        return listed > (0 if seconds < _PATIENT_SECONDS and not closing else scores.llr(claim))
+
+    def _examine(self, time: float, scores: Scores, seconds: float) -> None:
+        self._anyone_listed = bool(count := len(scores.gallery.watchlist))
+        if not count or seconds < self._least_seconds:
+            return
+        # The rate is shared by the listed voices, and by the call's stretches as 1/2, 1/6, 1/12...
+        threshold = scores.threshold(self._rate / (count * self._stretch * (self._stretch + 1)))
+        name, llr = likeliest_listed(scores)
+        if name not in self.alerted and llr >= threshold:
+            self.alerted.add(name)
+            self._unreported.append(Alert(time, name, round(llr, 3), round(seconds, 2)))
+
+
+def _concerns(claim: str, scores: Scores) -> bool:
+    """Not if the claim is to a listed name, which only an operator can make."""
+    listed = scores.gallery.watchlist
+    return bool(len(listed)) and scores.gallery.position(claim) not in listed

@@ -46,7 +46,7 @@ def test_verify_succeeds_only_if_every_file_is_accepted(cli):
     result = cli("verify", "ana", ANA, BO, "--json")
     assert result.status == 1
     assert [record["decision"] == "accept" for record in result.records] == [True, False]
-    assert set(result.records[0]) == {"file", "claim", "decision", "llr", "speech_seconds", "time"}
+    assert set(result.records[0]) >= {"file", "claim", "decision", "llr", "speech_seconds", "time"}
 
 
 def test_trial_lists_as_people_save_them(cli, tmp_path):
@@ -122,5 +122,4 @@ def test_bad_usage_is_one_line_and_status_2(cli, words, cause):
 
 def test_enrolling_names_the_usual_slips(cli):
     assert "not a name" in cli("enroll", recording("ana", "enroll")).err
-    assert "sounds like ana" in cli("enroll", "Ana", recording("ana", "enroll")).err
     assert "sounds like" not in cli("enroll", "cy", recording("stranger", "enroll")).err

@@ -13,12 +13,15 @@ from streamid import (
     Enroll,
     EnrollmentError,
     Identify,
+    Label,
     NotEnrolledError,
     Recognizer,
     UsageError,
     Verify,
     load_config,
 )
+from streamid.tasks.identify import IdentifyWhole
+from streamid.tasks.task import Together
 from tests.support import converse, pcm, pieces, recording, speech
 
 BO = pcm(speech("bo", "turn1"))
@@ -114,3 +117,25 @@ async def test_streams_open_and_run_while_the_store_is_locked(engine, store):
 def test_a_synchronous_stream_does_not_pretend_to_enrol(recognizer):
     with pytest.raises(UsageError, match="cannot enrol"):
         recognizer.stream(Enroll("cy"))
+
+
+async def test_a_wrapped_enrolment_is_stored(engine):
+    task = Together(Identify(), Enroll("cy"))
+    events = await converse(await engine.open(task), [pcm(speech("stranger", "enroll"))])
+    assert {event.type for event in events} == {"identity", "progress", "enrollment"}
+    assert task.result.name == engine.recognizer.store.speaker("cy").name
+    with pytest.raises(UsageError, match="cannot enrol"):
+        engine.recognizer.stream(Together(Enroll("di")))
+
+
+def test_tasks_together_keep_the_most_demanding_pace():
+    assert Together(Identify(), Label()).pace is Label.pace is not Identify.pace
+    assert Together(IdentifyWhole(), Enroll("cy")).pace is IdentifyWhole.pace
+
+
+async def test_a_closed_meeting_answers_its_requests(engine):
+    async with await engine.open(task := Label()) as stream:
+        await stream.send(BO)
+        before = task.talk_time()
+    for request in (before, task.talk_time()):
+        assert (await asyncio.wait_for(asyncio.wrap_future(request), 30)).type == "talk_time"

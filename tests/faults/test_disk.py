@@ -24,11 +24,12 @@ from tests.support import STREAMID, recording
 DIE_BEFORE_THE_COMMIT = """
 import os, signal, sqlalchemy
 from streamid.cli.main import main
-sqlalchemy.event.listen(sqlalchemy.Engine, "connect", lambda raw, _: raw.execute("PRAGMA cache_size=1"))
+for pragma in ("PRAGMA cache_size=1", "PRAGMA cache_spill=1"):
+    sqlalchemy.event.listen(sqlalchemy.Engine, "checkout", lambda raw, *_, p=pragma: raw.execute(p))
 
 @sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
 def die(connection, cursor, statement, *_):
-    if statement.startswith("INSERT INTO streamid_evidence"):
+    if statement.startswith("INSERT INTO streamid_statistics"):
         os.kill(os.getpid(), signal.SIGKILL)
 main()
 """
@@ -57,7 +58,9 @@ async def test_a_server_killed_among_enrolments_keeps_all_that_it_acknowledged(s
         async def keep_enrolling(client):
             with suppress(OSError, InvalidHandshake):
                 for number in count():
-                    stream = script("stranger", "enroll", 64_000, mode="enroll", name=f"{client} {number}")
+                    stream = script(
+                        "stranger", "enroll", 64_000, mode="enroll", name=f"{client} {number}", insist=True
+                    )
                     events, _ = await server.exchange(stream)
                     acknowledged.extend(event["name"] for event in of_type(events, "enrollment"))
                     if len(acknowledged) >= enough:

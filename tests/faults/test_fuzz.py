@@ -18,7 +18,7 @@ from streamid.compute.arrays import load_arrays
 from streamid.evaluation.corpus import read_kaldi
 from streamid.evaluation.references import read_rttm, read_uem
 from streamid.evaluation.trial_lists import listed_trials
-from streamid.store.exchange import export_speakers
+from streamid.service.transfer import export_speakers
 from tests.server.support import messages, of_type, send_all, until
 from tests.support import pcm, recording, speech
 

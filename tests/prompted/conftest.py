@@ -5,7 +5,6 @@ import pytest
 from streamid import Recognizer
 from streamid.prompted import Prompter
 from tests.prompted.support import DIGITS, takes_of
-from tests.server.conftest import server, start_server  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import pytest
 from streamid import Recognizer, UsageError, load_config
 from streamid.prompted import Prompter, Question
 from streamid.prompted.question import PrivateQuestion, normal_answer
-from tests.prompted.support import DIGITS, FORMAT, PAUSE, RATE, reply, verdict
+from tests.prompted.support import DIGITS, FORMAT, PAUSE, RATE, reply, takes_of, verdict
 from tests.support import pcm, pieces, speech
 
 
@@ -115,3 +115,14 @@ class TestQuestion:
     def test_bad_texts_are_refused(self, prompter, question, answer):
         with pytest.raises(UsageError, match="must"):
             prompter.set_question("ana", question, answer)
+
+
+def test_a_voice_on_the_watchlist_is_not_accepted(recognizer, prompter, known_prompt):
+    recognizer.enroll("watchlist-1", [take.clip for take in takes_of("ana")])
+    assert verdict(recognizer, prompter.challenge("ana"), reply("ana", DIGITS)) == ("reject", "watchlist")
+
+
+def test_an_open_question_does_not_outlast_its_person(recognizer, prompter, inconclusive):
+    verdict(recognizer, challenge := prompter.challenge("ana"), reply("ana", DIGITS))
+    recognizer.store.remove("ana")
+    assert challenge.answer("Señor Whiskers").decision != "accept"

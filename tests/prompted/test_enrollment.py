@@ -5,7 +5,7 @@ import pytest
 from streamid import EnrollmentError, NotEnrolledError, Recognizer, StoreError, UsageError, load_config
 from streamid.prompted import Prompter
 from streamid.prompted.takes import DigitRecord, Take, digits_in
-from streamid.store.exchange import export_speakers
+from streamid.service.transfer import export_speakers
 from tests.prompted.support import DIGITS, FORMAT, PAUSE, RATE, reply, said, takes_of, verdict
 from tests.support import write_wav
 
@@ -21,6 +21,7 @@ def change_record(store, name, **changes):
 
 
 def test_a_lesson_repeats_a_misread_prompt_and_enrols_a_new_name(recognizer, prompter):
+    recognizer.store.remove("ana")
     stream = recognizer.stream(lesson := prompter.lesson(), FORMAT)
     first = lesson.prompt.digits
     (again,) = stream.feed(reply("ana", "".join(sorted(set("0123456789") - set(first)))) + PAUSE)
@@ -54,7 +55,7 @@ def test_the_same_audio_counts_once_and_replacing_starts_afresh(prompter):
 
 
 def test_a_refused_enrolment_changes_nothing(recognizer, prompter):
-    before = recognizer.store.revision()
+    before = recognizer.store.changes()
     first, second, *rest = takes_of("ana")
     for takes, message in [
         ([first, second, rest[0]], "needed of 2, 3, 5, 6, 9"),
@@ -64,7 +65,7 @@ def test_a_refused_enrolment_changes_nothing(recognizer, prompter):
     ]:
         with pytest.raises(EnrollmentError, match=message):
             prompter.enroll("ana", takes, replace=True)
-    assert recognizer.store.revision() == before
+    assert recognizer.store.changes() == before
 
 
 def test_someone_with_all_the_speech_that_is_kept_can_still_enrol_digits(store):
@@ -118,3 +119,12 @@ def test_texts():
     for text in ("", "three", "3²", "1" * 51):
         with pytest.raises(UsageError, match="1 to 50 digits"):
             digits_in(text)
+
+
+def test_an_erasure_during_a_lesson_holds(recognizer, prompter):
+    stream = recognizer.stream(lesson := prompter.lesson(), FORMAT)
+    recognizer.store.remove("ana")
+    for number in range(6):
+        stream.feed(reply("ana", lesson.prompt.digits, number // 2) + PAUSE)
+    with pytest.raises(EnrollmentError, match="removed"):
+        prompter.enroll("ana", lesson.takes)

@@ -7,10 +7,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from streamid import Recognizer, ServerError, connect, load_config
+from streamid import EnrollmentError, Recognizer, ServerError, connect, load_config
+from streamid.prompted import Prompter
 from streamid.server.app import running
-from tests.prompted.support import DIGITS, FORMAT, HALVES, PAUSE, RATE, reply, said
-from tests.server.support import Address, of_type, until
+from streamid.service.grants import Grant
+from tests.prompted.support import DIGITS, FORMAT, HALVES, PAUSE, RATE, reply, said, takes_of
+from tests.server.support import Address, of_type, script, until
 from tests.support import write_wav
 
 TOKEN = "a-token-that-is-long-enough-for-the-server"
@@ -44,7 +46,8 @@ def as_ana(digits):
     return reply("ana", digits)
 
 
-async def test_enrolment_and_a_replayed_reply_over_the_websocket(server):
+async def test_enrolment_and_a_replayed_reply_over_the_websocket(server, recognizer):
+    recognizer.store.remove("ana")
     takes = iter([0, 0, 1, 1, 2, 2])
     async with connect(server.url("/v1/stream"), "enroll_digits", FORMAT, name="new") as stream:
         async for event in stream:
@@ -162,3 +165,24 @@ def test_the_default_loads_none_of_this():
         "sys.exit(any(x in n for n in sys.modules for x in ('prompted', 'hmm', 'sphinx')))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+async def test_a_token_that_only_enrols_cannot_give_someone_else_digits_or_a_question(
+    start_server, recognizer
+):
+    server = await start_server(tokens=[{"name": "ivr", "secret": "ivr", "scopes": ["enroll"]}])
+
+    async def ask(name):
+        start = {"type": "start", "mode": "enroll_question", "name": name, "question": "Q?", "answer": "mine"}
+        return (await server.exchange([start], token="ivr"))[0][-1].get("code")
+
+    before = [recognizer.store.attachments(name) for name in ("ana", "bo")]
+    assert [await ask("ana"), await ask("bo")] == ["forbidden"] * 2
+    replace = {"type": "start", "mode": "enroll_digits", "name": "ana", "replace": True}
+    assert (await server.exchange([replace], token="ivr"))[0][-1]["code"] == "forbidden"
+    remote = Prompter(recognizer.acting_as(Grant("ivr", frozenset({"enroll"}), "websocket")))
+    with pytest.raises(EnrollmentError, match="not accepted"):
+        remote.enroll("ana", takes_of("bo"))
+    assert [recognizer.store.attachments(name) for name in ("ana", "bo")] == before
+    await server.exchange(script("stranger", "enroll", mode="enroll", name="cy"), token="ivr")
+    assert [await ask("cy"), await ask("cy")] == [None, "forbidden"]

@@ -8,8 +8,7 @@ from websockets.exceptions import InvalidStatus
 from streamid import UsageError
 from streamid.server import access
 from streamid.server.app import running
-from streamid.server.websocket import connection
-from streamid.service import lifetime
+from streamid.server.websocket import closing, connection
 from tests.server.support import named, read_all, script
 
 ROUTES = ["/", "/healthz", "/metrics", "/v1/stream", "/v1/events", "/v1/twilio", "/v1/jambonz"]
@@ -82,7 +81,7 @@ async def test_a_large_message_is_not_read_before_the_token(start_server, path):
 
 @pytest.mark.parametrize(("token", "last"), [("right", {"time": 100}), ("wrong", {"code": "unauthorized"})])
 async def test_large_audio_may_follow_the_token_at_once(start_server, monkeypatch, token, last):
-    monkeypatch.setattr(lifetime, "_CLOSING_SECONDS", 0.5)
+    monkeypatch.setattr(closing, "_CLOSING_SECONDS", 0.5)
     async with (await start_server(token="right")).connect() as socket:
         # One write, so that the audio is there before the token has been checked.
         socket.protocol.send_text(json.dumps({"type": "start", "token": token}).encode())

@@ -1,3 +1,4 @@
+import base64
 import json
 import shutil
 import ssl
@@ -14,7 +15,6 @@ from clients.replay.carriers import CARRIERS, AudioSocket, Twilio
 from streamid import ConfigError, load_config
 from streamid.config.calls import EVERY_SCOPE, AudioSocketSettings
 from streamid.server.telephony.audiosocket import is_allowed
-from streamid.server.websocket import modes
 from tests.server.support import events_of, read_all, until
 
 SECRET = "a secret that is long enough for HS256"
@@ -57,10 +57,10 @@ def test_twilios_own_validator_accepts_the_replayers_signature():
 async def test_vonage_needs_a_current_jwt(start_server):
     server, now = await start_server(vonage={"signature_secret": SECRET}), int(time.time())
     for token, expected in [
-        (jwt.encode({"iat": now, "iss": "Vonage"}, SECRET), 101),
-        (jwt.encode({"iat": now - 3600}, SECRET), 401),
-        (jwt.encode({"exp": now - 3600}, SECRET), 401),
-        (jwt.encode({"iat": now}, SECRET + "!"), 401),
+        (signed({"iat": now, "iss": "Vonage"}, SECRET), 101),
+        (signed({"iat": now - 3600}, SECRET), 401),
+        (signed({"exp": now - 3600}, SECRET), 401),
+        (signed({"iat": now}, SECRET + "!"), 401),
         (jwt.encode({"iat": now}, None, "none"), 401),
         (None, 401),
     ]:
@@ -163,8 +163,6 @@ async def test_tls(start_server, tmp_path):
         assert json.loads(await socket.recv())["type"] == "ready"
 
 
-async def test_a_message_in_mid_stream_needs_its_own_scope(start_server, monkeypatch):
-    monkeypatch.setattr(modes, "scope_of", lambda _: "enroll")
-    server = await start_server(tokens=TOKENS)
-    events, _ = await server.exchange([{"type": "start"}, {"type": "any"}], token="identify-token")
-    assert [event.get("code") for event in events] == [None, "forbidden"]
+def signed(claims, secret):
+    key = jwt.PyJWK({"kty": "oct", "k": base64.urlsafe_b64encode(secret.encode()).decode()}, "HS256")
+    return jwt.encode(claims, key)

@@ -18,9 +18,6 @@ from clients.replay.carriers import Twilio
 from clients.replay.dial import Call, Gateway
 from clients.replay.run import Replay
 from streamid import load_config
-from streamid.config.calls import CallSettings
-from streamid.service.lockout import Lockout
-from streamid.service.peers import Peers
 from tests.server.support import call, messages, read_all, send_all, serving, talk, until, verdicts
 from tests.support import recording
 
@@ -48,14 +45,6 @@ async def test_a_busy_server_that_lags_refuses_calls(start_server):
         server.running.services.admission.lag = 1e30
         with pytest.raises(InvalidStatus, match="503"):
             await server.connect("/v1/twilio")
-
-
-async def test_failures_expire_and_claims_at_once_are_bounded():
-    limit = Lockout(CallSettings(max_failed_claims=1, failed_claim_seconds=0.01), Peers())
-    assert [await limit.begin("bo") for _ in range(5)] == [True] * 4 + [False]
-    await limit.settle("bo", failed=True)
-    await asyncio.sleep(0.05)
-    assert await limit.begin("bo")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")

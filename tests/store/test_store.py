@@ -50,7 +50,7 @@ def test_composed_and_decomposed_names_are_one(recognizer):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("UPDATE streamid_state SET format_version = 2", "upgrade"),
+        ("UPDATE streamid_state SET format_version = 99", "upgrade"),
         ("DROP TABLE streamid_state", "not a streamid store"),
     ],
 )

@@ -58,7 +58,7 @@ def test_candidates_are_the_only_people_considered(each_preset):
 
 
 def test_two_names_for_one_voice_are_undecided(recognizer):
-    recognizer.enroll("twin", recording("ana", "enroll"))
+    recognizer.enroll("twin", recording("ana", "enroll"), insist=True)
     assert recognizer.identify(recording("ana", "turn1")).status == "undecided"
 
 

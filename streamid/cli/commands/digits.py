@@ -41,6 +41,7 @@ _REASONS = {
     "digits": "what was heard is not the prompt's digits",
     "expired": "out of time",
     "answer": "by the answer",
+    "watchlist": "the voice is on the watchlist",
 }
 
 
@@ -202,6 +203,6 @@ def _show(event: "Event", as_json: bool) -> None:
         note(event.question)
     elif isinstance(event, PromptVerdict):
         ratio = "" if event.llr is None else f", llr {event.llr:+.1f}"
-        say(f"{event.claim}: {event.decision.replace('_', ' ')} ({_REASONS[event.reason]}{ratio})")
+        say(f"{event.claim}: {event.decision.replace('_', ' ')} ({_REASONS[event.reason or 'voice']}{ratio})")
     elif isinstance(event, DigitEnrollment):
         say(f"{event.name}: digits enrolled, at least {event.takes} takes of each")

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +20,7 @@ from streamid.cli.options import (
     open_recognizer,
 )
 from streamid.cli.output import note, progress, say, say_json
+from streamid.consent import Consent
 from streamid.errors import EnrollmentError, UsageError
 from streamid.names import normal_name
 
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from streamid.service.recognizer import Recognizer
     from streamid.tasks.events import Enrollment
 
-_SAME_VOICE = 12.0
-_EVENTS_TO_COMPARE = 40  # about 10 s of speech
 _GIVE_UP_SECONDS = 15  # of the microphone hearing no speech
 
 
@@ -44,6 +43,12 @@ def enroll(
     ] = None,
     from_dir: Annotated[Path | None, typer.Option(help="Enrol everyone in DIR/<name>/<audio files>.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Discard the name's earlier speech.")] = False,
+    insist: Annotated[
+        bool, typer.Option("--insist", help="Enrol a voice that is someone else's too, or on the watchlist.")
+    ] = False,
+    consent: Annotated[
+        str | None, typer.Option(metavar="HOW", help='Record how they agreed, such as "signed form".')
+    ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="Of speech to take from the microphone.")] = 20,
     device: DeviceOption = None,
     as_json: JsonOption = False,
@@ -58,7 +63,7 @@ def enroll(
         raise UsageError("give NAME [FILE...], or --from-dir DIR")
     if name and not paths and Path(name).suffix and os.path.isfile(name):
         raise UsageError(f"{name} is a file, not a name; give NAME before it")
-    batch = Batch()
+    batch, agreed = Batch(), None if consent is None else Consent(consent)
     people = (
         files.find_by_speaker(from_dir)
         if from_dir
@@ -73,27 +78,14 @@ def enroll(
                     raise EnrollmentError(f"{from_dir / person}: no recordings in this folder")
                 sources: Iterator[Clip] | None
                 if not (from_dir or paths):
-                    sources = iter(_record(recognizer, device, seconds))
+                    sources = _record(recognizer, device, seconds)
                 else:
                     # The old speech must not go for a part of the new, so a bad file stops a replacement.
                     sources = _readable(recognizer, recordings, nullcontext if replace else batch.item)
                 if sources is not None:
-                    _report(recognizer.enroll(person, sources, replace=replace), as_json)
-                    if paths and not batch.status:
-                        _warn_of_double(recognizer, person, recordings[0])
+                    done = recognizer.enroll(person, sources, replace=replace, insist=insist, consent=agreed)
+                    _report(done, as_json)
     return batch.status
-
-
-def _warn_of_double(recognizer: "Recognizer", name: str, recording: Path) -> None:
-    """Two names for one voice tie, so neither would ever be given."""
-    from streamid.tasks.identify import Identify
-
-    # A pipe cannot be read again.
-    if recording.is_file() and recognizer.gallery is not None and len(recognizer.store.entries()) > 1:
-        events = islice(recognizer.play(recording, Identify(top=2)), _EVENTS_TO_COMPARE)
-        scores: dict[str, float] = [{}, *filter(None, (event.to_dict()["scores"] for event in events))][-1]
-        if double := next((other for other in scores if other != name and scores[other] > _SAME_VOICE), None):
-            note(f"This sounds like {double}, who is enrolled too. If it is one person, remove one name.")
 
 
 def _readable(
@@ -114,7 +106,8 @@ def _readable(
     return None if first is None else chain(first, chain.from_iterable(found))
 
 
-def _record(recognizer: "Recognizer", device: str | None, seconds: float) -> list["Clip"]:
+def _record(recognizer: "Recognizer", device: str | None, seconds: float) -> Iterator["Clip"]:
+    """Only once it is asked for, so that a refusal of the name comes before any speech."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -133,7 +126,7 @@ def _record(recognizer: "Recognizer", device: str | None, seconds: float) -> lis
             bar.update(row, completed=task.speech_seconds)
             if task.done or task.speech_seconds >= seconds or quiet > _GIVE_UP_SECONDS:
                 break
-    return task.clips()
+    yield from task.clips()
 
 
 def _report(result: "Enrollment", as_json: bool) -> None:

@@ -39,7 +39,7 @@ def identify(
     batch = Batch()
     with open_recognizer(store, config, model) as recognizer:
         recognizer.stream(IdentifyWhole(candidates))  # refuses unknown candidates once, not for each file
-        if not recognizer.store.entries():
+        if not recognizer.store.speakers(limit=1):
             note("Nobody is enrolled yet: run `streamid enroll NAME FILE`.")
         recordings = batch.recordings(paths)
         for path in progress(recordings, "Identifying", len(recordings)):

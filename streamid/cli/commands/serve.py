@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from contextlib import AbstractAsyncContextManager
 
     from streamid.server.app import Server
-    from streamid.server.cluster.links import Link
     from streamid.server.cluster.supervisor import Supervisor
+    from streamid.service.peers import Link
 
 _OPEN_FILES = 10_000
 

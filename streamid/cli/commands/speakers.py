@@ -1,51 +1,86 @@
 """`streamid speakers`."""
 
-import dataclasses
+from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
+import orjson
 import typer
 
-from streamid.cli.options import ConfigOption, JsonOption, ModelOption, StoreOption, settings
+from streamid.cli.options import (
+    ConfigOption,
+    JsonOption,
+    ModelOption,
+    StoreOption,
+    open_recognizer,
+    open_store,
+)
 from streamid.cli.output import note, say, say_json
+from streamid.errors import UsageError
 
 if TYPE_CHECKING:
-    from streamid.store.store import Store
+    from streamid.store.records import Speaker
 
-_speakers = typer.Typer(help="List, rename, remove, reset, export and import enrolled speakers.")
+_speakers = typer.Typer(help="List, change, erase, export and import enrolled people.")
+
+_LiftOption = Annotated[bool, typer.Option("--lift", help="Undo it.")]
+
+
+class State(StrEnum):
+    ACTIVE = "active"
+    WATCHLISTED = "watchlisted"
+    OPTED_OUT = "opted_out"
 
 
 def register(app: typer.Typer) -> None:
     app.add_typer(_speakers, name="speakers")
 
 
-def _open(store: str | None, config: str, model: str | None) -> "Store":
-    from streamid.store.store import Store
-
-    settings(config, model)  # a mistake there is reported by every command alike
-    return Store(store)
-
-
 @_speakers.command("list")
 def list_speakers(
+    state: Annotated[State | None, typer.Option(help="Default: everyone enrolled.")] = None,
     as_json: JsonOption = False,
     store: StoreOption = None,
     config: ConfigOption = "default",
     model: ModelOption = None,
 ) -> None:
     """Everyone enrolled."""
-    with _open(store, config, model) as opened:
-        speakers = opened.speakers()
+    with open_store(store, config, model) as opened:
+        speakers = opened.speakers(state.value if state else None)
     if not speakers:
-        note("Nobody is enrolled yet: run `streamid enroll NAME FILE`.")
+        note(f"Nobody is {state}." if state else "Nobody is enrolled yet: run `streamid enroll NAME FILE`.")
     width = min(40, max((len(speaker.name) for speaker in speakers), default=0))
     for speaker in speakers:
         if as_json:
-            say_json(dataclasses.asdict(speaker))
+            say_json(_plain(speaker))
         else:
-            kept = "" if speaker.audio_kept else ", profile only"
-            kept += f", {speaker.adapted_seconds:.1f} s of it adapted" if speaker.adapted_seconds else ""
-            say(f"{speaker.name:{width}}  {speaker.speech_seconds:5.1f} s, {speaker.band} band{kept}")
+            say(f"{speaker.name:{width}}  {_in_words(speaker)}")
+
+
+@_speakers.command()
+def show(
+    name: str,
+    as_json: JsonOption = False,
+    store: StoreOption = None,
+    config: ConfigOption = "default",
+    model: ModelOption = None,
+) -> None:
+    """One person's record, and their recordings."""
+    with open_store(store, config, model) as opened:
+        speaker, recordings = opened.speaker(name), opened.recordings(name)
+    if as_json:
+        say_json(_plain(speaker) | {"recordings": _plain(recordings)})
+        return
+    consent = speaker.consent
+    say(f"{speaker.name}: {_in_words(speaker).strip()}")
+    say(f"  id         {speaker.id}")
+    say(f"  since      {_when(speaker.enrolled_at)}")
+    say(f"  last used  {_when(speaker.last_used_at)}")
+    say(f"  consent    {consent and f'{consent.method}, by {consent.by}, {_when(consent.at)}'}")
+    for one in recordings:
+        kind = "adapted from" if one.adapted else "from"
+        say(f"  recording {one.id}: {one.speech_seconds:.1f} s, {_when(one.added_at)}, {kind} {one.source}")
 
 
 @_speakers.command()
@@ -57,19 +92,30 @@ def rename(
     model: ModelOption = None,
 ) -> None:
     """Give a person another name."""
-    with _open(store, config, model) as opened:
+    with open_store(store, config, model) as opened:
         opened.rename(name, new_name)
     note(f"Renamed {name} to {new_name}.")
 
 
 @_speakers.command()
 def remove(
-    names: list[str], store: StoreOption = None, config: ConfigOption = "default", model: ModelOption = None
+    names: list[str],
+    recording: Annotated[
+        int | None, typer.Option(metavar="ID", help="Erase just this recording of theirs.")
+    ] = None,
+    store: StoreOption = None,
+    config: ConfigOption = "default",
+    model: ModelOption = None,
 ) -> None:
     """Erase people's names, speech and profiles."""
-    with _open(store, config, model) as opened:
-        opened.remove(*names)
-    note(f"Removed {', '.join(names)}.")
+    if recording is not None and len(names) > 1:
+        raise UsageError("--recording goes with one name")
+    with open_store(store, config, model) as opened:
+        if recording is None:
+            opened.remove(*names)
+        else:
+            opened.remove_recording(names[0], recording)
+    note(f"Removed {'' if recording is None else f'recording {recording} of '}{', '.join(names)}.")
 
 
 @_speakers.command()
@@ -77,9 +123,87 @@ def reset(
     names: list[str], store: StoreOption = None, config: ConfigOption = "default", model: ModelOption = None
 ) -> None:
     """Undo adaptation: return people to their original enrolment."""
-    with _open(store, config, model) as opened:
+    with open_store(store, config, model) as opened:
         opened.reset(*names)
     note(f"Reset {', '.join(names)}.")
+
+
+@_speakers.command()
+def consent(
+    name: str,
+    method: Annotated[str, typer.Argument(help='How they agreed, such as "signed form".')],
+    by: Annotated[str | None, typer.Option(help="Who took their word. Default: your user name.")] = None,
+    at: Annotated[datetime | None, typer.Option(help="When, in local time. Default: now.")] = None,
+    store: StoreOption = None,
+    config: ConfigOption = "default",
+    model: ModelOption = None,
+) -> None:
+    """Record a person's consent."""
+    from streamid.consent import Consent, now
+
+    with open_store(store, config, model) as opened:
+        opened.record_consent(name, Consent(method, by, at or now()))
+    note(f"Recorded the consent of {name}.")
+
+
+@_speakers.command()
+def watchlist(
+    name: str,
+    lift: _LiftOption = False,
+    store: StoreOption = None,
+    config: ConfigOption = "default",
+    model: ModelOption = None,
+) -> None:
+    """Put an enrolled voice on the watchlist."""
+    with open_store(store, config, model) as opened:
+        opened.set_watchlisted(name, not lift)
+    note(f"{name} is {'off' if lift else 'on'} the watchlist.")
+
+
+@_speakers.command()
+def opt_out(
+    name: str,
+    lift: _LiftOption = False,
+    store: StoreOption = None,
+    config: ConfigOption = "default",
+    model: ModelOption = None,
+) -> None:
+    """Erase a person's voice, and refuse to enrol their name again."""
+    with open_store(store, config, model) as opened:
+        (opened.lift_opt_out if lift else opened.opt_out)(name)
+    note(f"{name} can be enrolled again." if lift else f"{name} has opted out; no voice of theirs is kept.")
+
+
+@_speakers.command()
+def unlock(
+    name: str, store: StoreOption = None, config: ConfigOption = "default", model: ModelOption = None
+) -> None:
+    """Forget the failed claims to a name."""
+    with open_store(store, config, model) as opened:
+        opened.unlock(name)
+    note(f"Unlocked {name}.")
+
+
+@_speakers.command()
+def changes(
+    name: Annotated[str | None, typer.Argument(help="Default: everyone.")] = None,
+    limit: Annotated[int, typer.Option(min=0, help="How many of the newest; 0 for all.")] = 100,
+    as_json: JsonOption = False,
+    store: StoreOption = None,
+    config: ConfigOption = "default",
+    model: ModelOption = None,
+) -> None:
+    """The record of changes to people, oldest first."""
+    with open_store(store, config, model) as opened:
+        for one in reversed(opened.changes(name, limit=limit or None)):
+            if as_json:
+                say_json(_plain(one))
+            else:
+                who, detail = (
+                    one.name or f"(erased, {one.speaker[:8]})",
+                    f" ({one.detail})" if one.detail else "",
+                )
+                say(f"{_when(one.at)}  {who}: {one.action}{detail}, by {one.actor} ({one.interface})")
 
 
 @_speakers.command()
@@ -91,9 +215,9 @@ def export(
     model: ModelOption = None,
 ) -> None:
     """Write speakers, with their speech, to a new file."""
-    from streamid.store.exchange import export_speakers
+    from streamid.service.transfer import export_speakers
 
-    with _open(store, config, model) as opened:
+    with open_store(store, config, model) as opened:
         note(f"Exported {export_speakers(opened, file, names or ())} to {file}.")
 
 
@@ -106,7 +230,27 @@ def import_file(
     model: ModelOption = None,
 ) -> None:
     """Add the speakers of an export: all of them, or none."""
-    from streamid.cli.options import open_recognizer
-
     with open_recognizer(store, config, model) as recognizer:
         note(f"Imported {recognizer.import_speakers(file, replace=replace)} from {file}.")
+
+
+def _plain(record: object) -> Any:
+    return orjson.loads(orjson.dumps(record))
+
+
+def _when(time: datetime | None) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else "never"
+
+
+def _in_words(speaker: "Speaker") -> str:
+    if speaker.state == "opted_out":
+        return "opted out"
+    remarks = {
+        "profile only": not speaker.audio_kept,
+        f"{speaker.adapted_seconds:.1f} s of it adapted": speaker.adapted_seconds,
+        "on the watchlist": speaker.state == "watchlisted",
+        "locked": speaker.locked,
+    }
+    return ", ".join(
+        [f"{speaker.speech_seconds:5.1f} s", f"{speaker.band} band", *filter(remarks.get, remarks)]
+    )

@@ -2,27 +2,13 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import Protocol
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
-ID_BYTES = 16
-EVERYONE = b"*" * ID_BYTES
+from streamid.service.peers import Deliver, Link, parts
+
 MOST_UNSENT_BYTES = 16 << 20
 LAST_FRAMES_SECONDS = 1
-
-Deliver = Callable[[bytes], None]
-
-
-class Link(Protocol):
-    def send(self, frame: bytes) -> None: ...
-
-    def opened(self, deliver: Deliver) -> AbstractAsyncContextManager[None]: ...
-
-
-def parts(frame: bytes) -> tuple[bytes, bytes, bytes]:
-    """The sender, the receiver and the body."""
-    return frame[:ID_BYTES], frame[ID_BYTES : 2 * ID_BYTES], frame[2 * ID_BYTES :]
 
 
 class SocketLink:

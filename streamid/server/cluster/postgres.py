@@ -13,9 +13,10 @@ import psycopg
 from psycopg import AsyncConnection, sql
 
 from streamid.errors import StoreError
-from streamid.server.cluster.links import LAST_FRAMES_SECONDS, MOST_UNSENT_BYTES, Deliver
+from streamid.server.cluster.links import LAST_FRAMES_SECONDS, MOST_UNSENT_BYTES
 from streamid.service import lifetime
 from streamid.service.events import logs
+from streamid.service.peers import Deliver
 
 _PIECE = 7900  # a payload must be under 8000 bytes
 _PAUSE_SECONDS = 0.01  # between transactions: each takes a lock that the whole database shares

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 
 from streamid.config import Config
 from streamid.errors import StreamIdError
-from streamid.server.cluster.links import Link, SocketLink, Switch
+from streamid.server.cluster.links import SocketLink, Switch
 from streamid.server.ports import reserved
 from streamid.service.events import logs
-from streamid.service.peers import new_server_id
+from streamid.service.peers import Link, new_server_id
 
 _RESTART_SECONDS = 1
 

@@ -12,16 +12,17 @@ from websockets import Subprotocol
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
-from streamid.errors import CapacityError, StreamIdError
+from streamid.errors import CapacityError, ConflictError, ForbiddenError, StreamIdError
 from streamid.server import access
-from streamid.server.http import claim_route, page
-from streamid.server.telephony.call import CallSession
+from streamid.server.http import page
+from streamid.server.telephony.call import CallConnection
 from streamid.server.telephony.carriers import SUBPROTOCOLS, WEBSOCKET_CARRIERS
 from streamid.server.telephony.transports import WebsocketTransport
 from streamid.server.websocket.connection import Connection, Lobby, Session
-from streamid.server.websocket.native import NativeSession
+from streamid.server.websocket.native import NativeConnection
 from streamid.server.websocket.subscriber import serve_events
 from streamid.server.websocket.wire import LARGEST_CONTROL
+from streamid.service import call_requests
 from streamid.service.lifetime import ShuttingDownError
 from streamid.service.peers import UnreachableError
 from streamid.service.services import Services
@@ -30,9 +31,9 @@ _LARGEST_SUBSCRIPTION = 1 << 14
 _CLAIM_ROUTE = re.compile(r"/v1/calls/(.+)/claim")
 _STATUSES = {
     access.UnauthorizedError.code: HTTPStatus.UNAUTHORIZED,
-    access.ForbiddenError.code: HTTPStatus.FORBIDDEN,
-    claim_route.NoSuchCallError.code: HTTPStatus.NOT_FOUND,
-    claim_route.ConflictError.code: HTTPStatus.CONFLICT,
+    ForbiddenError.code: HTTPStatus.FORBIDDEN,
+    call_requests.NoSuchCallError.code: HTTPStatus.NOT_FOUND,
+    ConflictError.code: HTTPStatus.CONFLICT,
     CapacityError.code: HTTPStatus.SERVICE_UNAVAILABLE,
     ShuttingDownError.code: HTTPStatus.SERVICE_UNAVAILABLE,
     UnreachableError.code: HTTPStatus.SERVICE_UNAVAILABLE,
@@ -81,7 +82,7 @@ class Router:
             transport = WebsocketTransport(
                 socket, min(settings.calls.max_message_bytes, settings.max_message_bytes)
             )
-            return CallSession(services, transport, carrier(settings, query), signed).run
+            return CallConnection(services, transport, carrier(settings, query), signed).run
         if path == "/healthz":
             if not access.has_credentials(settings):
                 access.require_local(_peer(socket), request.headers)
@@ -93,7 +94,7 @@ class Router:
             services.admission.check(call=False)
             if grant is None:
                 socket.await_token(self._lobby, LARGEST_CONTROL)
-            return NativeSession(services, socket, grant).run
+            return NativeConnection(services, socket, grant).run
         if path == "/v1/events":
             socket.protocol.max_message_size = _LARGEST_SUBSCRIPTION
             if grant:
@@ -105,12 +106,12 @@ class Router:
             (grant or access.for_token(settings, None)).require("metrics")
             return _typed(socket, await services.sinks.metrics.text(), CONTENT_TYPE_LATEST)
         if call := _CLAIM_ROUTE.fullmatch(path):
-            (grant or access.for_token(settings, None)).require("verify")
+            (grant := grant or access.for_token(settings, None)).require("verify")
             if request.method != "POST":
                 response = socket.respond(HTTPStatus.METHOD_NOT_ALLOWED, "use POST\n")
                 response.headers["Allow"] = "POST"
                 return response
-            verdict = await claim_route.claim(services, unquote(call[1]), query)
+            verdict = await call_requests.claim(services, grant, unquote(call[1]), query)
             return _typed(socket, orjson.dumps(verdict).decode() + "\n", "application/json")
         return page.respond(path) or socket.respond(HTTPStatus.NOT_FOUND, "no such route\n")
 

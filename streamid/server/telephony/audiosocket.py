@@ -8,14 +8,14 @@ from contextlib import asynccontextmanager
 from streamid.config.calls import EVERY_SCOPE, AudioSocketSettings
 from streamid.errors import ConfigError
 from streamid.server import access
-from streamid.server.telephony.call import CallSession
+from streamid.server.telephony.call import CallConnection
 from streamid.server.telephony.carriers.asterisk import format_named
 from streamid.server.telephony.carriers.audiosocket import AudioSocket
 from streamid.server.telephony.carriers.parameters import Parameters, normalised
 from streamid.server.telephony.transports import AudioSocketTransport
 from streamid.service.services import Services
 
-_GRANT = access.Grant("audiosocket", EVERY_SCOPE)  # its parameters come from the operator alone
+_GRANT = access.on_a_call("audiosocket", EVERY_SCOPE)  # its parameters come from the operator alone
 
 
 @asynccontextmanager
@@ -37,7 +37,7 @@ async def listening(services: Services, settings: AudioSocketSettings, *, shared
             return
         adapter = AudioSocket(services.settings, settings.parameters)
         session = asyncio.create_task(
-            CallSession(services, AudioSocketTransport(reader, writer), adapter, _GRANT).run()
+            CallConnection(services, AudioSocketTransport(reader, writer), adapter, _GRANT).run()
         )
         sessions.add(session)
         session.add_done_callback(sessions.discard)

@@ -9,8 +9,8 @@ from websockets.exceptions import ConnectionClosed
 from streamid.errors import StreamIdError
 from streamid.server.telephony.carriers import audiosocket
 from streamid.server.telephony.frames import Unframer
+from streamid.server.websocket import closing
 from streamid.server.websocket.connection import Connection
-from streamid.service import lifetime
 
 
 class Transport(Protocol):
@@ -49,13 +49,13 @@ class WebsocketTransport:
         try:
             return [await socket.recv()]
         except ConnectionClosed as closed:
-            if error := lifetime.oversized(closed):
+            if error := closing.oversized(closed):
                 raise error from None
             return []
 
     async def close(self, error: StreamIdError | None) -> None:
         self._hand_over()
-        await lifetime.close(self._socket, error)
+        await closing.close(self._socket, error)
 
     def _intercept(self, data: bytes) -> None:
         socket, unframer = self._socket, self._unframer

@@ -1,20 +1,28 @@
 """What a native stream does around its task."""
 
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, Self
 
+from pydantic import ValidationError
+
+from streamid.config.section import Section, describe_invalid
 from streamid.engine.engine import LiveStream
-from streamid.errors import StreamIdError, UsageError
-from streamid.service.lockout import is_failure
-from streamid.tasks.events import Event, Verification
+from streamid.errors import UsageError
+from streamid.tasks.events import Event
 from streamid.tasks.task import Task
 
-PRIVATE_EVENTS = ("prompt", "question")
-"""For the client alone: they reach no subscriber, webhook or log."""
+
+class Message(Section):
+    @classmethod
+    def parse(cls, message: dict[str, Any]) -> Self:
+        try:
+            return cls.model_validate(message)
+        except ValidationError as error:
+            raise UsageError(f"{message['type']}: {describe_invalid(error, 'field')}") from None
 
 
 class ModeHandler:
-    """Plainly, audio comes in until `stop`, and the task's events go out."""
+    """By default, audio comes in until `stop`, and the task's events go out."""
 
     reads_after_stop = False
 
@@ -27,17 +35,6 @@ class ModeHandler:
     async def handle(self, stream: LiveStream, message: dict[str, Any]) -> None:
         """Act on a message that is neither audio nor the `stop` that ends it."""
         raise unexpected(message)
-
-    async def refuse(self, stream: LiveStream, refusal: StreamIdError) -> None:
-        """Answer a message that cannot be obeyed. Plainly, that ends the stream."""
-        raise refusal
-
-    def has_failed(self) -> bool:
-        """Whether the stream counts against the name that it claimed."""
-        last = self.task.result
-        return isinstance(last, Verification) and is_failure(
-            last.decision, last.speech_seconds, self.task.config.decisions
-        )
 
 
 def unexpected(message: dict[str, Any], *commands: str) -> UsageError:

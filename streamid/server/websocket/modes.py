@@ -1,35 +1,21 @@
-"""What a native `start` message asks for, and what the commands that follow it do."""
+"""What a native `start` message asks for."""
 
 import asyncio
-from abc import abstractmethod
-from concurrent.futures import Future
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictInt, ValidationError
+from pydantic import Field, StrictBool, StrictInt
 
 from streamid.audio.formats import AudioFormat, Encoding
-from streamid.config.section import Section, describe_invalid
-from streamid.engine.engine import LiveStream
-from streamid.errors import StreamIdError, UsageError
-from streamid.meeting.events import Refusal
+from streamid.consent import Consent
+from streamid.errors import UsageError
 from streamid.meeting.label import Label
-from streamid.server.websocket.handler import ModeHandler, unexpected
+from streamid.names import normal_name
+from streamid.server.websocket.handler import Message, ModeHandler
+from streamid.server.websocket.labelling import Labelling
 from streamid.service.recognizer import Recognizer
-from streamid.tasks.enroll import Enroll
+from streamid.tasks.enroll import Enroll, EnrollmentRequest
 from streamid.tasks.identify import Identify
 from streamid.tasks.verify import Verify
-
-Answer = TypeVar("Answer")
-
-
-class _Message(Section):
-    @classmethod
-    def parse(cls, message: dict[str, Any]) -> Self:
-        try:
-            return cls.model_validate(message)
-        except ValidationError as error:
-            raise UsageError(f"{message['type']}: {describe_invalid(error, 'field')}") from None
-
 
 Mode = Literal["identify", "verify", "label", "enroll", "prompt", "enroll_digits", "enroll_question"]
 
@@ -43,7 +29,7 @@ _MODES_NEEDING: dict[str, tuple[Mode, ...]] = {
 """No other mode takes the field: ignoring it would do what the client did not ask for."""
 
 
-class Start(_Message):
+class Start(Message):
     type: Literal["start"]
     mode: Mode = "identify"
     sample_rate: StrictInt = 16_000
@@ -52,6 +38,8 @@ class Start(_Message):
     claim: str | None = None
     name: str | None = None
     replace: StrictBool = False
+    insist: StrictBool = False
+    consent: str | None = None
     candidates: list[str] | None = None
     question: str | None = Field(default=None, repr=False)
     answer: str | None = Field(default=None, repr=False)
@@ -80,12 +68,19 @@ class Start(_Message):
             case "verify":
                 return ModeHandler(Verify(self.claim or ""))
             case "enroll":
-                return ModeHandler(Enroll(self.name or "", replace=self.replace))
+                return ModeHandler(
+                    Enroll(self.name or "", replace=self.replace, insist=self.insist, consent=self._consent())
+                )
             case "label":
-                return _Labelling(Label(self.candidates))
+                return Labelling(Label(self.candidates), recognizer)
         return await asyncio.to_thread(self._prompted, recognizer)
 
+    def _consent(self) -> Consent | None:
+        return None if self.consent is None else Consent(self.consent)
+
     def _check_fields(self) -> None:
+        if (self.insist or self.consent is not None) and self.mode != "enroll":
+            raise UsageError("start: `insist` and `consent` need mode `enroll`")
         for field, modes in _MODES_NEEDING.items():
             if (given := getattr(self, field) is not None) and self.mode not in modes:
                 raise UsageError(f"start: `{field}` needs mode `{'` or `'.join(modes)}`")
@@ -100,68 +95,7 @@ class Start(_Message):
         if self.mode == "prompt":
             return prompts.Prompting(prompter.challenge(self.claim or ""))
         if self.mode == "enroll_digits":
+            asked = EnrollmentRequest(normal_name(name), replace_attachments=self.replace)
+            recognizer.store.require_may_enroll(asked, recognizer.roster.by_name.get(asked.name))
             return prompts.EnrollingDigits(prompter, name, replace=self.replace)
         return prompts.EnrollingQuestion(prompter, name, self.question or "", self.answer or "")
-
-
-class _Command(_Message):
-    type: str
-
-    @abstractmethod
-    async def carry_out(self, stream: LiveStream, task: Label) -> None: ...
-
-
-class _Name(_Command):
-    speaker: str
-    name: str
-    enroll: StrictBool = False
-
-    async def carry_out(self, stream: LiveStream, task: Label) -> None:
-        named = await _answer(stream, task.name(self.speaker, self.name))
-        if self.enroll:
-            clips = await _answer(stream, task.speech_of(named.name))
-            enrollment = await stream.engine.enroll(named.name, clips, time=stream.seconds)
-            await _answer(stream, task.tell(enrollment))
-
-
-class _Merge(_Command):
-    speaker: str
-    into: str
-
-    async def carry_out(self, stream: LiveStream, task: Label) -> None:
-        await _answer(stream, task.merge(self.speaker, self.into))
-
-
-class _TalkTime(_Command):
-    async def carry_out(self, stream: LiveStream, task: Label) -> None:
-        await _answer(stream, task.talk_time())
-
-
-_COMMANDS: dict[str, type[_Command]] = {"name": _Name, "merge": _Merge, "talk_time": _TalkTime}
-
-
-def scope_of(message: dict[str, Any]) -> Literal["enroll"] | None:
-    """The right that a message in mid-stream needs, beyond that of the stream's mode."""
-    return "enroll" if message["type"] == "name" and message.get("enroll") else None
-
-
-class _Labelling(ModeHandler):
-    task: Label
-
-    async def handle(self, stream: LiveStream, message: dict[str, Any]) -> None:
-        """Only a malformed command ends the stream."""
-        if message["type"] not in _COMMANDS:
-            raise unexpected(message, *_COMMANDS)
-        command = _COMMANDS[message["type"]].parse(message)
-        try:
-            await command.carry_out(stream, self.task)
-        except StreamIdError as refusal:
-            await self.refuse(stream, refusal)
-
-    async def refuse(self, stream: LiveStream, refusal: StreamIdError) -> None:
-        await _answer(stream, self.task.tell(Refusal(stream.seconds, refusal.code, str(refusal))))
-
-
-async def _answer(stream: LiveStream, request: Future[Answer]) -> Answer:
-    stream.wake()
-    return await asyncio.wrap_future(request)

@@ -9,10 +9,9 @@ from streamid.engine.engine import LiveStream
 from streamid.errors import UsageError
 from streamid.names import normal_name
 from streamid.prompted import Challenge, Lesson, Prompter, Question
-from streamid.prompted.events import QuestionEnrollment
 from streamid.server.websocket.handler import ModeHandler, unexpected
 from streamid.tasks.enroll import Record
-from streamid.tasks.events import Event
+from streamid.tasks.events import Event, Stored
 from streamid.tasks.task import Task
 
 _GRACE_SECONDS = 0.2  # a question's `seconds` are rounded
@@ -51,10 +50,6 @@ class Prompting(ModeHandler):
             raise UsageError("answer: no question is open")
         self._answer.set_result(message["text"])
 
-    def has_failed(self) -> bool:
-        """Silence too, or a caller could draw prompts until one matched a recording."""
-        return self.task.result is None or self.task.result.decision != "accept"
-
 
 class EnrollingDigits(ModeHandler):
     task: Lesson
@@ -83,7 +78,7 @@ class EnrollingQuestion(ModeHandler):
     async def events(self, stream: LiveStream) -> AsyncIterator[Event]:
         def store() -> Event:
             self._prompter.set_question(self._name, *self._secrets)
-            return QuestionEnrollment(0.0, self._name)
+            return Stored(0.0, self._name)
 
         yield await _stored(self.task, store)
 

@@ -4,11 +4,12 @@ from websockets.exceptions import ConnectionClosed
 
 from streamid.errors import StreamIdError
 from streamid.server import access
-from streamid.server.access import Grant
+from streamid.server.websocket import closing
 from streamid.server.websocket.connection import Connection
 from streamid.server.websocket.wire import Wire
 from streamid.service import lifetime
 from streamid.service.events.hub import Subscription
+from streamid.service.grants import Grant
 from streamid.service.services import Services
 
 _WIRE = Wire(json=True)
@@ -24,14 +25,14 @@ async def serve_events(services: Services, socket: Connection, grant: Grant | No
         grant.require("events")
         with services.sinks.hub.subscribe(only) as subscription:
             await lifetime.together(
-                lifetime.discard(socket), _forward(subscription, socket), subscription.raise_if_overrun()
+                closing.discard(socket), _forward(subscription, socket), subscription.raise_if_overrun()
             )
     except ConnectionClosed:
         pass
     except StreamIdError as error:
         if not isinstance(error, lifetime.ShuttingDownError):
             services.sinks.refused(error, route="events")
-        await lifetime.close(socket, error, _WIRE.error(error))
+        await closing.close(socket, error, _WIRE.error(error))
 
 
 async def _forward(subscription: Subscription, socket: Connection) -> None:

@@ -1,19 +1,25 @@
 """Where one stream's events go: subscribers get all; the webhook and the audit log, the decisions."""
 
+import asyncio
 import logging
 import uuid
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
-from streamid.errors import EnrollmentError, NotEnrolledError, StreamIdError
+from streamid.config.server import ServerSettings
+from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError, StreamIdError
 from streamid.service.events import logs
+from streamid.service.events.audit import AuditLog
 from streamid.service.events.metrics import Metrics
 from streamid.service.events.shared_hub import SharedHub
+from streamid.service.peers import Peers
+from streamid.tasks.events import Event
 
-_NAMING_ERRORS = (NotEnrolledError, EnrollmentError)
+_NAMING_ERRORS = (NotEnrolledError, EnrollmentError, ConflictError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +34,23 @@ class Sinks:
         logs.record("refused", logging.WARNING, **fields, **_for_the_log(error))
 
 
+@asynccontextmanager
+async def open_sinks(settings: ServerSettings, peers: Peers, worker: int | None) -> AsyncIterator[Sinks]:
+    async with AsyncExitStack() as stack:
+        sinks = Sinks(SharedHub(peers), Metrics(peers, worker), [])
+        if settings.audit_log:
+            audit = AuditLog(settings.audit_log, sinks.metrics)
+            stack.push_async_callback(asyncio.to_thread, audit.close)
+            sinks.recorders.append(lambda _, line: audit.put(line))
+        if settings.webhook:
+            from streamid.service.events.webhook import Webhook  # its HTTP client is slow to import
+
+            sinks.recorders.append(
+                (await stack.enter_async_context(Webhook(settings.webhook, sinks.metrics))).post
+            )
+        yield sinks
+
+
 class Report:
     """`start`, `event`s, then `end`. A stream that ends before its start was refused."""
 
@@ -37,30 +60,38 @@ class Report:
         self.labels: dict[str, Any] = {"stream": self.id}
         self._started = False
         self._sequence = 0
-        self._identity: tuple[str, str | None] | None = None
+        self._last_kept: dict[str, tuple[Any, ...]] = {}
 
-    def start(self, mode: str, credential: str, **facts: object) -> None:
+    async def start(self, mode: str, credential: str, **facts: object) -> None:
         self._started = True
         self._sinks.metrics.streams.labels(self._route).inc()
         about = {"route": self._route, "mode": mode, "credential": credential}
         logs.record("stream started", logging.INFO, **self.labels, **about)
-        self._record({"type": "start", "time": 0.0, **about, **facts})
+        await self._record({"type": "start", "time": 0.0, **about, **facts})
 
-    def event(self, event: dict[str, Any]) -> None:
-        if (outcome := self._outcome(event)) is None:
-            self._sinks.hub.publish(event | self.labels, rolling=True)
+    async def event(self, event: Event) -> dict[str, Any]:
+        """Gives it as a message."""
+        message = event.to_dict()
+        if event.audience == "client":
+            return message
+        if (kept := event.kept_as) is None or kept == self._last_kept.get(event.type):
+            self._sinks.hub.publish(message | self.labels, rolling=True)
         else:
-            self._sinks.metrics.decisions.labels(event["type"], outcome).inc()
-            self._record(event)
+            self._last_kept[event.type] = kept
+            self._sinks.metrics.decisions.labels(event.type, kept[0]).inc()
+            await self._record(message)
+        return message
 
-    def end(self, seconds: float, error: StreamIdError | None, reason: str, **details: object) -> None:
+    async def end(self, seconds: float, error: StreamIdError | None, reason: str, **details: object) -> None:
         """`reason` is for a stream that ended without an error."""
         if error:
             reason = error.code
             if self._started or "call" in self.labels:
-                self._record({"type": "error", "time": seconds, "code": error.code, "message": str(error)})
+                await self._record(
+                    {"type": "error", "time": seconds, "code": error.code, "message": str(error)}
+                )
         if self._started or (error and "call" in self.labels):
-            self._record({"type": "end", "time": seconds, "reason": reason, **details})
+            await self._record({"type": "end", "time": seconds, "reason": reason, **details})
         if not self._started:
             if error:
                 self._sinks.refused(error, route=self._route, **self.labels)
@@ -73,17 +104,7 @@ class Report:
         level = logging.WARNING if error else logging.INFO
         logs.record("stream ended", level, **self.labels, seconds=seconds, reason=reason, **fault)
 
-    def _outcome(self, event: dict[str, Any]) -> str | None:
-        """None for progress, and for an identity that was already recorded."""
-        kind: str = event["type"]
-        if kind == "identity" and event["status"] in ("identified", "unknown"):
-            before, self._identity = self._identity, (event["status"], event["speaker"])
-            return None if before == self._identity else self._identity[0]
-        if kind == "verification" and event.get("final", event["decision"] != "undecided"):
-            return str(event["decision"])
-        return kind if kind in ("alert", "enrollment") else None
-
-    def _record(self, event: dict[str, Any]) -> None:
+    async def _record(self, event: dict[str, Any]) -> None:
         event = event | self.labels
         self._sinks.hub.publish(event)
         self._sequence += 1

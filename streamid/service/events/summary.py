@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from streamid.tasks.call_events import Alert, Verdict
-from streamid.tasks.events import Event, Identity
+from streamid.tasks.events import Alert, Event, Identity, Verification
 
 
 class Summary:
     def __init__(self) -> None:
         self._speakers: dict[str, None] = {}
-        self._claims: dict[int, Verdict] = {}
+        self._claims: dict[int, Verification] = {}
         self._result: Event | None = None
         self.alerts: list[str] = []
 
@@ -21,7 +20,7 @@ class Summary:
                 self._speakers[event.speaker] = None
             if not self._claims and (event.status != "no_speech" or self._result is None):
                 self._result = event
-        elif isinstance(event, Verdict):
+        elif isinstance(event, Verification):
             self._claims[event.attempt] = event
             self._result = next(reversed(self._claims.values()))
         elif event.type != "progress":

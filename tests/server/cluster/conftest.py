@@ -6,14 +6,7 @@ from streamid import Recognizer, Store, load_config
 from streamid.server.app import running
 from streamid.service.peers import Peers
 from streamid.store.database import postgresql_options
-from tests.server.cluster.programs import postgres_running
 from tests.server.support import Address, eventually
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with postgres_running() as instance:
-        yield instance
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import secrets
 import pytest
 
 from clients.replay.carriers import Twilio
+from streamid.errors import LockedError
 from streamid.service import peers
 from tests.server.support import (
     call,
@@ -110,8 +111,10 @@ async def test_a_claim_reaches_the_server_that_has_the_call(start_peer):
 async def test_failed_and_open_claims_count_on_every_server_even_a_new_one(start_peer):
     limits = {"max_failed_claims": 2}
     one, other = await start_peer(calls=limits), await start_peer(calls=limits)
-    for _ in range(8):
-        assert await one.running.services.lockout.begin("ana")
+    ana = one.running.services.recognizer.roster.by_name["ana"].id
+    at_once = [server.running.services.lockout.begin(ana) for server in (one, other) * 10]
+    outcomes = await asyncio.gather(*at_once, return_exceptions=True)
+    assert sum(not isinstance(outcome, LockedError) for outcome in outcomes) == 8
     for server in (one, other):
         assert verdicts(await call(server, Twilio({"claim": "bo"}), STRANGER)) == ["reject"]
     for server in (await start_peer(calls=limits), one, other):
@@ -165,6 +168,7 @@ async def test_calls_go_on_during_an_outage_and_all_is_shared_after_it(
             await send_all(line, whole[2:-1])
             await until(near, "verification", decision="accept")
             assert verdicts(await call(other, Twilio({"claim": "bo"}), STRANGER)) == ["reject"]
+            assert verdicts(await call(other, Twilio({"claim": "bo"}), BO[:8000])) == ["locked"]
             if outage == "down":
                 events, _ = await other.exchange(script("stranger", "enroll", mode="enroll", name="cy"))
                 assert (events[-1]["code"], of_type(events, "enrollment")) == ("store", [])
@@ -173,15 +177,7 @@ async def test_calls_go_on_during_an_outage_and_all_is_shared_after_it(
             "verification",
         ]
         assert (await other.request("/v1/calls/c/claim?name=bo", method="POST"))[0] == 200
-    await until_locked(one, "bo")
+    await eventually(lambda: one.running.services.recognizer.store.speaker("bo").locked)
     await eventually(lambda: not other.running.services.engine.store_is_away)
     events, _ = await other.exchange(script("stranger", "enroll", mode="enroll", name="cy"))
     assert of_type(events, "enrollment")
-
-
-async def until_locked(server, name):
-    limit = server.running.services.lockout
-    async with asyncio.timeout(60):
-        while await limit.begin(name):
-            await limit.settle(name, failed=False)
-            await asyncio.sleep(0.05)

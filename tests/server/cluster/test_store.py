@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from streamid import Recognizer, Store, StoreError
-from streamid.store.exchange import export_speakers
+from streamid.service.transfer import export_speakers
+from streamid.tasks.enroll import EnrollmentRequest
 from tests.support import recording
 
 
@@ -29,7 +30,7 @@ def test_writers_at_once_on_a_new_database_lose_nothing(postgres, recognizer):
 
     def write(name):
         with Store(url) as store:
-            return store.add(name, person.recordings, expected=[], replace=False)
+            return store.add(EnrollmentRequest(name), person.recordings, expected=[])
 
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(write, "aabbccdd")) == 4

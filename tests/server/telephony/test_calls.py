@@ -157,10 +157,10 @@ async def test_one_call_cannot_try_every_account(server):
 
 async def test_a_call_enrols_its_caller(server, monkeypatch):
     engine = server.running.services.engine
-    monkeypatch.setattr(engine, "enroll", enroll := AsyncMock(wraps=engine.enroll))
+    monkeypatch.setattr(engine, "write", write := AsyncMock(wraps=engine.write))
     events = await call(server, Twilio({"enroll": "cy"}), speech("stranger", "enroll", 8000))
     assert (events[-1]["result"]["type"], events[-1]["result"]["name"]) == ("enrollment", "cy")
-    enroll.assert_awaited_once()  # shutdown waits only for the engine's writes
+    write.assert_awaited_once()  # shutdown waits only for the engine's writes
     assert verdicts(await call(server, Twilio({"claim": "cy"}), talk("stranger"))) == ["accept"]
 
 

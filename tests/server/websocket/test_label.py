@@ -70,7 +70,7 @@ async def test_a_refusal_does_not_end_the_meeting(server, store):
 
 async def test_a_guest_cannot_be_enrolled_as_somebody_else(server):
     events, _ = await server.exchange([START, *audio("stranger:enroll", 1), ENROLL | {"name": "bo"}, STOP])
-    assert "different voice" in of_type(events, "refused")[0]["message"]
+    assert "not accepted" in of_type(events, "refused")[0]["message"]
     assert not of_type(events, "enrollment")
 
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from streamid import Recognizer
 from streamid.audio.clips import Clip
-from streamid.store.exchange import EXPORT_VERSION, export_speakers
+from streamid.service.transfer import export_speakers
+from streamid.store.exchange import EXPORT_VERSION
 from streamid.store.schema import FORMAT_VERSION
 from tests.support import speech
 

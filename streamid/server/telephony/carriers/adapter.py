@@ -11,6 +11,7 @@ from streamid.audio.formats import AudioFormat
 from streamid.config.server import ServerSettings
 from streamid.errors import AudioError, UsageError
 from streamid.server.telephony.carriers.parameters import Parameters, normalised
+from streamid.service.calls import CallRequest
 
 _LONGEST_ID = 256
 _MOST_DIGITS = 64
@@ -56,6 +57,23 @@ class Adapter(ABC):
         if isinstance(call, str | int) and 0 < len(str(call)) <= _LONGEST_ID:
             labels["call"] = str(call)
         return labels
+
+    @property
+    def request(self) -> CallRequest | None:
+        """None until the call has started."""
+        if self.facts is None:
+            return None
+        asked = self.facts.parameters
+        assert asked.mode is not None
+        return CallRequest(
+            asked.mode,
+            self.facts.format,
+            self.facts.mixed,
+            asked.claim,
+            asked.dtmf_claim,
+            asked.enroll,
+            asked.consent,
+        )
 
     @property
     def lost_seconds(self) -> float:

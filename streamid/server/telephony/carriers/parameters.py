@@ -19,6 +19,7 @@ class Parameters(Section):
 
     claim: str | None = None
     enroll: str | None = None
+    consent: str | None = None
     mode: Mode | None = None
     dtmf_claim: bool = False
     call: str | None = None

@@ -1,0 +1,83 @@
+"""The commands of a `label` stream."""
+
+import asyncio
+from abc import abstractmethod
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import StrictBool
+
+from streamid.consent import Consent
+from streamid.engine.engine import LiveStream
+from streamid.errors import StreamIdError
+from streamid.meeting.events import Refusal
+from streamid.meeting.label import Label
+from streamid.server.websocket.handler import Message, ModeHandler, unexpected
+from streamid.service.recognizer import Recognizer
+
+Answer = TypeVar("Answer")
+
+
+class _Command(Message):
+    type: str
+
+    @abstractmethod
+    async def carry_out(self, stream: LiveStream, task: Label, recognizer: Recognizer) -> None: ...
+
+
+class _Name(_Command):
+    speaker: str
+    name: str
+    enroll: StrictBool = False
+    insist: StrictBool = False
+    consent: str | None = None
+
+    async def carry_out(self, stream: LiveStream, task: Label, recognizer: Recognizer) -> None:
+        if self.enroll:
+            recognizer.store.grant.require("enroll")  # first, so that a refusal changes no label
+        consent = None if self.consent is None else Consent(self.consent)
+        named = await _answer(stream, task.name(self.speaker, self.name))
+        if self.enroll:
+            clips = await _answer(stream, task.speech_of(named.name))
+            enroll = partial(recognizer.enroll, insist=self.insist, consent=consent, time=stream.seconds)
+            await _answer(stream, task.tell(await stream.engine.write(lambda: enroll(named.name, clips))))
+
+
+class _Merge(_Command):
+    speaker: str
+    into: str
+
+    async def carry_out(self, stream: LiveStream, task: Label, recognizer: Recognizer) -> None:
+        await _answer(stream, task.merge(self.speaker, self.into))
+
+
+class _TalkTime(_Command):
+    async def carry_out(self, stream: LiveStream, task: Label, recognizer: Recognizer) -> None:
+        await _answer(stream, task.talk_time())
+
+
+_COMMANDS: dict[str, type[_Command]] = {"name": _Name, "merge": _Merge, "talk_time": _TalkTime}
+
+
+class Labelling(ModeHandler):
+    task: Label
+
+    def __init__(self, task: Label, recognizer: Recognizer) -> None:
+        super().__init__(task)
+        self._recognizer = recognizer
+
+    async def handle(self, stream: LiveStream, message: dict[str, Any]) -> None:
+        """Only a malformed command ends the stream."""
+        if message["type"] not in _COMMANDS:
+            raise unexpected(message, *_COMMANDS)
+        command = _COMMANDS[message["type"]].parse(message)
+        try:
+            await command.carry_out(stream, self.task, self._recognizer)
+        except StreamIdError as refusal:
+            await _answer(stream, self.task.tell(Refusal(stream.seconds, refusal.code, str(refusal))))
+
+
+async def _answer(stream: LiveStream, request: Future[Answer]) -> Answer:
+    stream.wake()
+    return await asyncio.wrap_future(request)

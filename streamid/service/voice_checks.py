@@ -1,0 +1,123 @@
+"""Whose voice new speech is. Each check raises `EnrollmentError`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from streamid.audio.clips import Clip
+from streamid.config import Config
+from streamid.engine.voices import Voices
+from streamid.errors import DoubleError, EnrollmentError, WrongVoiceError
+from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.statistics import Statistics
+from streamid.service.grants import Grant
+from streamid.store.records import Recording
+from streamid.tasks.watchlist import likeliest_listed
+
+PIECE_SECONDS = 4.0
+JOINING_RATE = 0.001
+"""The share of strangers whose speech, sent over the network, may join someone's name."""
+
+_DIFFERENT_VOICE_BELOW = -3.5
+_ODD_RECORDING_BELOW = -6.0  # stricter, since each of many recordings gets a chance to fail
+_FEWEST_PIECES, _MOST_PIECES = 7, 32
+_MOST_UNLIKE_PAIRS = 0.1
+_DOUBLE_ABOVE = 12.0
+_DOUBLE_AGAINST_ITSELF = 1.05
+
+
+class Heard(NamedTuple):
+    recording: Recording
+    voice: Statistics
+    clip: Clip
+    pieces: list[Statistics]
+
+
+def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: Gallery) -> None:
+    """The new speech against the enrolled, then each new recording against all the rest."""
+
+    def llr(voice: Statistics, against: Statistics) -> float:
+        return judge.of_voices({name: against}).score([voice])[0].llr(name)
+
+    for one in new:
+        if _unlike_pairs(one.pieces, judge) > _MOST_UNLIKE_PAIRS:
+            raise EnrollmentError(
+                f"{one.clip.source}: more than one person speaks; give a recording of {name!r} alone"
+            )
+    voices = [one.voice for one in new]
+    if enrolled.seconds and llr(Statistics.total(voices), enrolled) < _DIFFERENT_VOICE_BELOW:
+        raise WrongVoiceError(
+            f"this is a different voice from the one enrolled as {name!r}; use another name, or replace"
+        )
+    if len(new) > 1:
+        rests = (Statistics.total([enrolled, *voices[:i], *voices[i + 1 :]]) for i in range(len(new)))
+        lowest, odd = min(zip(map(llr, voices, rests), [one.clip.source for one in new], strict=True))
+        if lowest < _ODD_RECORDING_BELOW:
+            raise EnrollmentError(f"{odd}: a different voice from the rest of the speech for {name!r}")
+
+
+def require_accepted(name: str, enrolled: Statistics, new: list[Heard], judge: Gallery) -> None:
+    """As a claim would be, and with no stretch of someone else's."""
+    voice, pieces = Statistics.total(one.voice for one in new), [piece for one in new for piece in one.pieces]
+    whole, *parts = judge.of_voices({name: enrolled}).score([voice, *pieces])
+    if whole.llr(name) < whole.threshold(JOINING_RATE) or any(
+        p.llr(name) < _DIFFERENT_VOICE_BELOW for p in parts
+    ):
+        raise WrongVoiceError(f"this voice was not accepted as the one enrolled as {name!r}")
+
+
+def require_unlisted(new: list[Heard], gallery: Gallery, config: Config, grant: Grant) -> None:
+    if not len(gallery.watchlist):
+        return
+    voices = [Statistics.total(one.voice for one in new), *(piece for one in new for piece in one.pieces)]
+    rate = config.server.calls.false_alert_rate / len(gallery.watchlist)
+    for number, scores in enumerate(gallery.score(voices)):
+        listed, llr = likeliest_listed(scores)
+        if llr >= scores.threshold(rate / 2 / (len(voices) if number else 1)):
+            raise EnrollmentError(
+                "the voice is on the watchlist"
+                + f", as {listed!r}" * ("manage" in grant.scopes and grant.may_see_names)
+            )
+
+
+def require_no_double(name: str, new: list[Heard], gallery: Gallery, voices: Voices, grant: Grant) -> None:
+    """Two names for one voice tie, so neither would ever be given."""
+    (scores,) = gallery.score([Statistics.total(one.voice for one in new)])
+    if (other := _best_besides(name, scores)) is None or scores.llr(other) < _DOUBLE_ABOVE:
+        return
+    # What two people's recordings share can raise a ratio that far too, but it raises this one as much.
+    if scores.llr(other) < _DOUBLE_AGAINST_ITSELF * _against_itself(new, gallery, voices):
+        return
+    if grant.may_see_names:
+        raise DoubleError(
+            f"{name!r} has the same voice as {other!r}, who is enrolled; "
+            f"rename {other!r}, or insist if they are two people"
+        )
+    raise DoubleError(
+        "this voice is enrolled under another name; an operator can rename that person, or insist"
+    )
+
+
+def _against_itself(new: list[Heard], judge: Gallery, voices: Voices) -> float:
+    """The ratio of one half of the speech against the other."""
+    parts = [[Clip(half, one.clip.rate) for half in np.array_split(one.clip.samples, 2)] for one in new]
+    first, second = (Statistics.total(map(voices.listen, halves)) for halves in zip(*parts, strict=True))
+    if not (first.seconds and second.seconds):
+        return math.inf
+    of_second, of_first = judge.of_voices({"first": first, "second": second}).score([second, first])
+    return (of_second.llr("first") + of_first.llr("second")) / 2
+
+
+def _best_besides(name: str, scores: Scores) -> str | None:
+    best = (scores.gallery.names[position] for position in np.argsort(scores.llrs)[:-3:-1].tolist())
+    return next((other for other in best if other != name), None)
+
+
+def _unlike_pairs(pieces: list[Statistics], judge: Gallery) -> float:
+    """The share of pairs of a recording's pieces that are clearly of two voices, where that can be told."""
+    if len(pieces) < _FEWEST_PIECES or not all(model.has_embeddings for model in judge.ensemble.models):
+        return 0.0
+    some = pieces[:: math.ceil(len(pieces) / _MOST_PIECES)]
+    scored = judge.of_voices({str(number): piece for number, piece in enumerate(some)}).score(some)
+    return float(np.mean([scores.llrs < _DIFFERENT_VOICE_BELOW for scores in scored]))

@@ -1,0 +1,90 @@
+"""A claim on a call: decided on the speech before it too, and after an accept watched for another speaker."""
+
+from streamid.config.decisions import DecisionSettings
+from streamid.errors import NotEnrolledError
+from streamid.scoring.gallery import Scores
+from streamid.scoring.statistics import Statistics
+from streamid.tasks.claim import Claim, decide
+from streamid.tasks.events import Decision, Event, Unheard
+from streamid.tasks.history import History
+from streamid.tasks.task import Steps
+from streamid.tasks.watchlist import Watchlist
+
+_TELLING_SECONDS = 0.9  # the sign of a ratio on less speech than this is mostly chance
+_CLEAR = 1.0
+_WATCHED_PIECES = 3
+_DOUBT_ALLOWANCE = 1.0  # mildly negative ratios are common on a poor line, and do not add up
+_MOST_DOUBT_A_LOOK = 4.0  # so that no single cough or burst of noise can revoke
+_REVOKE_AT = 13.0
+
+
+class WatchedClaim(Claim):
+    def __init__(
+        self, name: str, settings: DecisionSettings, watchlist: Watchlist, history: History, attempt: int
+    ) -> None:
+        super().__init__(name, settings, watchlist, attempt=attempt)
+        self._history = history
+        self._statistics = Statistics()
+        self._doubt = 0.0
+
+    def open(self, time: float, refusal: Unheard | None) -> Steps:
+        """The sequential test, run backwards from now, so that the present speaker is heard first."""
+        if refusal:
+            return [self._emit(time, refusal)]
+        if self._watchlist.alerted:
+            return self.overrule(time)
+        if not (stretches := self._history.backwards()):
+            return [self._emit(time, "undecided")]
+        scored = yield stretches
+        if self.name not in scored[0].gallery.positions:
+            return [self._emit(time, "not_enrolled")]
+        llrs = [scores.llr(self.name) for scores in scored]
+        for count, (stretch, scores) in enumerate(zip(stretches, scored, strict=True), 1):
+            decision = decide(self.name, scores, stretch.seconds, self._settings)
+            if _is_contradicted(decision, stretches, llrs[:count]):
+                # The older speech may be someone else's, so the test goes on without it.
+                self._statistics = stretches[0]
+                self._note(scored[0], stretches[0].seconds)
+                return [self._emit(time, "undecided")]
+            self._statistics = stretch
+            if (verification := self.judge(time, scores, stretch.seconds)).final:
+                break
+        return [verification]
+
+    def hear(self, time: float, heard: Statistics, *, whole_piece: bool) -> Steps:
+        try:
+            if self.outcome == "undecided":
+                self._statistics.add(heard)
+                if heard.seconds:
+                    (scores,) = yield [self._statistics]
+                    return [self.judge(time, scores, self._statistics.seconds)]
+            elif self.outcome == "accept" and whole_piece:
+                (scores,) = yield [latest := self._history.latest(_WATCHED_PIECES)]
+                return self._watch(time, scores, latest.seconds)
+        except NotEnrolledError:  # removed during the call
+            return [self._emit(time, "not_enrolled")]
+        return []
+
+    def overrule(self, time: float) -> list[Event]:
+        """A voice on the watchlist has been heard on this call."""
+        if self.outcome not in ("undecided", "accept"):
+            return []
+        self._reason = "watchlist"
+        return [self._emit(time, "revoked" if self.outcome == "accept" else "reject")]
+
+    def _watch(self, time: float, scores: Scores, seconds: float) -> list[Event]:
+        """Page's cumulative sum: doubt builds over several seconds, and the right voice clears it."""
+        self._note(scores, seconds)
+        doubt = min(-scores.llr(self.name) - _DOUBT_ALLOWANCE, _MOST_DOUBT_A_LOOK)
+        self._doubt = max(0.0, self._doubt + doubt)
+        return [self._emit(time, "revoked")] if self._doubt >= _REVOKE_AT else []
+
+
+def _is_contradicted(decision: Decision, stretches: list[Statistics], llrs: list[float]) -> bool:
+    """Whether newer speech points the other way from a decision on the longest stretch."""
+    if decision == "accept":
+        return any(
+            llr < (0 if stretch.seconds >= _TELLING_SECONDS else -_CLEAR)
+            for stretch, llr in zip(stretches, llrs, strict=False)
+        )
+    return decision == "reject" and max(llrs) > _CLEAR

@@ -1,1 +1,0 @@
-from tests.server.conftest import server, start_server  # noqa: F401
