@@ -9,18 +9,22 @@ from streamid.models.protocol import Pace
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event, Identity, Status
+from streamid.tasks.naming import ErrorBudget, Phrase, add_fading
 from streamid.tasks.ranking import Candidates, Ranking
 from streamid.tasks.task import Block, Steps, Task
 
 PAUSE_SECONDS = 1.5
 _RECENT_KEEP = 0.65  # for each block of speech: the last second or so
 _TURN_SECONDS = 30.0
+_WATCHED_AFTER_SECONDS = 2.0
 _DOUBTED_BELOW = 0.0
 _CONFIRMED_ABOVE = 1.5
 _GONE_BELOW = -3.0
 _ARRIVED_ABOVE = 2.5
 _CHANGE_GAP = 5.0
 _HELD_ALLOWANCE = 2.0  # a name, once given, does not flicker at the threshold
+_RETURN_MARGIN = 1.5  # a name just lost needs more, until the new turn is long enough to show up a lookalike
+_RETURN_SECONDS = 4.0
 
 
 class _Identification(Task):
@@ -60,8 +64,9 @@ class IdentifyWhole(_Identification):
             return [self.result]
         (scored,) = yield [self.turn]
         ranking = Ranking(scored, self._candidates, self._top)
-        status = ranking.status(self.turn.seconds, self.config.decisions, single_look=True)
-        return self._report(time, status, ranking)
+        settings = self.config.decisions
+        passed = ranking.margin(settings, single_look=True) >= 0
+        return self._report(time, ranking.status(self.turn.seconds, settings, passed=passed), ranking)
 
 
 class Identify(_Identification):
@@ -69,6 +74,7 @@ class Identify(_Identification):
 
     The name comes from the whole turn. The last second of speech, scored beside it, must agree:
     it withholds the name when in doubt, and starts a new turn when it is clearly someone else.
+    So does a `Phrase` that falls far short of the turn's earlier ones.
     """
 
     def __init__(self, candidates: Iterable[str] | None = None, *, top: int = 5) -> None:
@@ -78,6 +84,9 @@ class Identify(_Identification):
         self._paused = False
         self._confirmed = False
         self._named: str | None = None
+        """The name that this turn has earned, even while it is withheld."""
+        self._lost: str | None = None
+        self._budget, self._phrase = ErrorBudget(), Phrase(Statistics())
 
     def hear(self, block: Block) -> Steps:
         heard = block.statistics
@@ -85,18 +94,24 @@ class Identify(_Identification):
             return self._hear_silence(block.end)
         self._last_speech, self._paused = block.end, False
         self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
-        self.turn.add(heard, min(1.0, (_TURN_SECONDS - heard.seconds) / (self.turn.seconds + 1e-9)))
-        turn_scores, recent_scores = yield [self.turn, self._recent]
+        add_fading(self.turn, heard, _TURN_SECONDS)
+        watching = self._named is not None and self.turn.seconds > _WATCHED_AFTER_SECONDS
+        due = [self._phrase.speech] if self._phrase.hear(heard, watching=watching) else []
+        turn_scores, recent_scores, *phrase_scores = yield [self.turn, self._recent, *due]
         ranking = Ranking(turn_scores, self._candidates, self._top)
         if ranking.names:
             best = ranking.names[ranking.best]
             rival = ranking.names[self._candidates.llrs(recent_scores).argmax()]
-            if _has_changed(best, rival, turn_scores, recent_scores):
-                self.turn, self._named = Statistics.total([self._recent]), None
+            sunk = best == self._named and any(self._phrase.has_sunk(one.llr(best)) for one in phrase_scores)
+            if sunk or _has_changed(best, rival, turn_scores, recent_scores):
+                self._begin_turn()
                 ranking = Ranking(recent_scores, self._candidates, self._top)
             agreement = recent_scores.llr(ranking.names[ranking.best])
             self._confirmed = agreement > (_DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE)
-        return self._report(block.end, self._status(ranking), ranking)
+        status = self._status(ranking, turn_scores.gallery)
+        if self._named is None:
+            self._budget.spend(heard.seconds)
+        return self._report(block.end, status, ranking)
 
     def finish(self, time: float) -> Steps:
         yield from ()
@@ -105,12 +120,24 @@ class Identify(_Identification):
         self.result = _silence(time)
         return [self.result]
 
-    def _status(self, ranking: Ranking) -> Status:
+    def _begin_turn(self) -> None:
+        self._budget.end_turn(None if self._named else self.turn)
+        self._lost, self._named = self._named, None
+        self.turn, self._phrase = Statistics.total([self._recent]), Phrase(self._recent)
+
+    def _status(self, ranking: Ranking, gallery: Gallery) -> Status:
         best = ranking.names[ranking.best] if ranking.names else None
-        allowance = _HELD_ALLOWANCE if best == self._named else 0.0
-        status = ranking.status(self.turn.seconds, self.config.decisions, allowance)
+        margin = ranking.margin(self.config.decisions)
+        if best is not None and best == self._named:
+            passed = margin >= -_HELD_ALLOWANCE
+        else:
+            returning = best == self._lost and self.turn.seconds < _RETURN_SECONDS
+            passed = self._budget.allows(margin - returning * _RETURN_MARGIN, self.turn, gallery)
+        status = ranking.status(self.turn.seconds, self.config.decisions, passed=passed)
+        if status == "identified" and not self._confirmed:
+            return "undecided"
         self._named = best if status == "identified" else None
-        return "undecided" if status == "identified" and not self._confirmed else status
+        return status
 
     def _hear_silence(self, time: float) -> list[Event]:
         if self._paused or time - self._last_speech < PAUSE_SECONDS:

@@ -14,7 +14,8 @@ from streamid.scoring.gallery import Gallery, Scores
 from streamid.tasks.events import Status
 
 _LEAD = 2.0  # over the runner-up; between two close voices, "undecided" beats a guess
-_UNKNOWN_BELOW = -1.0
+_UNKNOWN_BELOW = math.log(0.02)  # a person's own ratio falls under ln(rate) at no more than that rate
+_UNKNOWN_ODDS = math.log(0.001)  # of anyone enrolled; in a crowd, someone is always a little alike
 _UNKNOWN_AFTER_SECONDS = 1.5
 
 
@@ -64,15 +65,15 @@ class Ranking:
         self.best_llr: float = llrs[0] if llrs else -math.inf
         self._lead = llrs[0] - llrs[1] if len(llrs) > 1 else math.inf
 
-    def status(
-        self, seconds: float, settings: DecisionSettings, allowance: float = 0.0, *, single_look: bool = False
-    ) -> Status:
-        """A stranger gets one chance for each candidate, so they share the rate."""
-        people = max(1, len(self.names))
-        threshold = (
-            self._scored.threshold(settings.false_name_rate / people, single_look=single_look) - allowance
-        )
-        if seconds >= settings.min_speech_seconds and self.best_llr >= threshold:
+    def margin(self, settings: DecisionSettings, *, single_look: bool = False) -> float:
+        """Of the best ratio over the threshold. A stranger has a chance with each, so they share the rate."""
+        rate = settings.false_name_rate / max(1, len(self.names))
+        return self.best_llr - self._scored.threshold(rate, single_look=single_look)
+
+    def status(self, seconds: float, settings: DecisionSettings, *, passed: bool) -> Status:
+        """`passed`: whether the margin is enough for a name."""
+        if passed and seconds >= settings.min_speech_seconds:
             return "identified" if self._lead >= _LEAD else "undecided"
-        anyone = self.best_llr - math.log(people)
-        return "unknown" if seconds >= _UNKNOWN_AFTER_SECONDS and anyone < _UNKNOWN_BELOW else "undecided"
+        crowd = min(0.0, _UNKNOWN_ODDS + math.log(max(1, len(self.names))))
+        stranger = self.best_llr < max(_UNKNOWN_BELOW, crowd)
+        return "unknown" if stranger and seconds >= _UNKNOWN_AFTER_SECONDS else "undecided"

@@ -25,6 +25,12 @@ def test_a_stranger_is_called_unknown(recognizer):
     assert recognizer.stream(Identify(), FLOATS).play([speech("stranger", "turn1")])[-1].status == "unknown"
 
 
+@pytest.mark.parametrize(("llr", "status"), [(0.5, "undecided"), (-3.0, "undecided"), (-4.5, "unknown")])
+def test_weak_evidence_does_not_make_a_stranger(recognizer, monkeypatch, llr, status):
+    monkeypatch.setattr("streamid.scoring.gallery.Scores.among", lambda *_: np.float32([llr, -20]))
+    assert recognizer.identify(recording("ana", "turn1")).status == status
+
+
 def test_at_least_four_events_a_second_of_speech(each_preset):
     events = each_preset.stream(Identify(), FLOATS).play([speech("bo", "turn1")])
     assert len(events) >= 4 * events[-1].speech_seconds > 20
