@@ -1,6 +1,7 @@
 """The public names, all importable from `streamid`. Other modules may change between releases."""
 
 from streamid.audio.formats import AudioFormat
+from streamid.audio.source import AudioSource
 from streamid.client import RemoteStream, ServerError, connect
 from streamid.config import Config, load_config
 from streamid.consent import Consent
@@ -9,6 +10,7 @@ from streamid.engine.stream import Stream
 from streamid.errors import (
     AudioError,
     CapacityError,
+    ChannelsDifferError,
     ConfigError,
     EnrollmentError,
     NotEnrolledError,
@@ -22,14 +24,14 @@ from streamid.service.recognizer import Recognizer
 from streamid.service.speakers import Store
 from streamid.store.records import Speaker
 from streamid.tasks.enroll import Enroll
-from streamid.tasks.events import Enrollment, Event, Identity, Progress, Verification
+from streamid.tasks.events import Enrollment, Event, Identity, IdentityByChannel, Progress, Verification
 from streamid.tasks.identify import Identify
 from streamid.tasks.verify import Verify
 
 __all__ = [
-    "AudioError", "AudioFormat", "CapacityError", "Config", "ConfigError", "Consent", "Engine", "Enroll",
-    "Enrollment", "EnrollmentError", "Event", "Identify", "Identity", "Label", "LiveStream",
-    "NotEnrolledError", "Progress", "Recognizer", "Refusal", "Relabel", "RemoteStream", "ServerError",
-    "Speaker", "Store", "StoreError", "Stream", "StreamIdError", "TalkTime", "Turn", "UsageError",
-    "Verification", "Verify", "connect", "load_config",
+    "AudioError", "AudioFormat", "AudioSource", "CapacityError", "ChannelsDifferError", "Config",
+    "ConfigError", "Consent", "Engine", "Enroll", "Enrollment", "EnrollmentError", "Event", "Identify",
+    "Identity", "IdentityByChannel", "Label", "LiveStream", "NotEnrolledError", "Progress", "Recognizer",
+    "Refusal", "Relabel", "RemoteStream", "ServerError", "Speaker", "Store", "StoreError", "Stream",
+    "StreamIdError", "TalkTime", "Turn", "UsageError", "Verification", "Verify", "connect", "load_config",
 ]  # fmt: skip

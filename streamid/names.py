@@ -1,6 +1,7 @@
 """Speakers' names: any text, compared in one normal form and shown safely."""
 
 import unicodedata
+from collections.abc import Iterable
 
 from streamid.errors import UsageError
 
@@ -23,3 +24,8 @@ def printable(text: str) -> str:
         return text
     hidden = ("Cc", "Cs", "Zl", "Zp")
     return "".join(repr(c)[1:-1] if unicodedata.category(c) in hidden else c for c in text)
+
+
+def normal_names(names: Iterable[str]) -> tuple[str, ...]:
+    """A lone name is not taken for its letters."""
+    return tuple(map(normal_name, [names] if isinstance(names, str) else names))

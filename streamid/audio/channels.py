@@ -5,12 +5,15 @@ distance. So channels are compared by their flux: how the amplitude in each of a
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from streamid.compute.arrays import Bools, Doubles, Floats
 from streamid.compute.jit import kernel
+
+Wiring = Literal["one", "unsure", "differ"]
+"""Whether the channels hold one scene. It is unsure while only one of them has had sound."""
 
 _STEP_SECONDS = 0.06
 _ANALYSIS_RATE = 8000
@@ -64,7 +67,10 @@ class Mixer:
     different sounds are added.
     """
 
-    def __init__(self, rate: int, channels: int) -> None:
+    def __init__(self, rate: int, channels: int, *, keep_powers: bool = False) -> None:
+        self._keep_powers = keep_powers
+        self.powers: list[Floats] = []
+        """If kept, [steps, channels] for each push."""
         self._stride = rate // _ANALYSIS_RATE
         self.step = round(_STEP_SECONDS * rate / self._stride) * self._stride
         self._step_seconds = self.step / rate
@@ -89,17 +95,21 @@ class Mixer:
         """The time at which two channels had each spoken for a while, apart; infinite until then."""
         return float(self._state.steps[_DIFFER_FROM]) * self._step_seconds
 
-    @property
-    def agree_from(self) -> float:
-        """The time at which two channels had been heard to hold one sound; infinite until then."""
-        return float(self._state.steps[_AGREE_FROM]) * self._step_seconds
+    def wiring_at(self, time: float) -> Wiring:
+        """As it was known then."""
+        if time >= self.differ_from:
+            return "differ"
+        return "one" if time >= self._state.steps[_AGREE_FROM] * self._step_seconds else "unsure"
 
     def push(self, samples: Floats, *, last: bool = False) -> Floats:
         """[samples, channels] to mono."""
         joined = np.concatenate([self._held, samples])
         whole = len(joined) // self.step * self.step
         mixed = np.empty(len(joined) if last else whole, np.float32)
-        _mix(joined[:whole], mixed, self.step, self._stride, self._resonators, self._state)
+        powers = np.empty((whole // self.step, joined.shape[1]), np.float32)
+        _mix(joined[:whole], mixed, powers, self.step, self._stride, self._resonators, self._state)
+        if self._keep_powers:
+            self.powers.append(powers)
         self._held = joined[len(mixed) :].copy()
         if last:
             weights = self._state.weights if self._state.weights.any() else np.eye(joined.shape[1])[0]
@@ -126,7 +136,9 @@ def _resonators(rate: float) -> Doubles:
 
 
 @kernel
-def _mix(samples: Floats, mixed: Floats, step: int, stride: int, resonators: Doubles, state: _State) -> None:
+def _mix(
+    samples: Floats, mixed: Floats, powers: Floats, step: int, stride: int, resonators: Doubles, state: _State
+) -> None:
     channels = samples.shape[1]
     waves, flux = np.empty((channels, step // stride)), np.empty((channels, len(resonators)))
     lively = np.zeros(channels, np.bool_)
@@ -134,6 +146,9 @@ def _mix(samples: Floats, mixed: Floats, step: int, stride: int, resonators: Dou
         for channel in range(channels):
             _differences(samples[start : start + step, channel], stride, waves[channel], channel, state)
             lively[channel] = _flux(waves[channel], resonators, flux[channel], channel, state)
+            powers[start // step, channel] = 0
+            for amplitude in state.amplitudes[channel, :, 0]:
+                powers[start // step, channel] += amplitude**2
         _accumulate(waves, flux, state)
         weights = _weights(state)
         for i in range(step):

@@ -39,11 +39,6 @@ def resampled(pieces: Iterable[Floats], own_rate: int, rate: int) -> Iterator[Fl
     yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
 
 
-def decode(path: Path) -> Iterator[tuple[Floats, int]]:
-    rate, pieces = AudioSource.of(path).open_mono()
-    return ((piece, rate) for piece in pieces)
-
-
 def find(path: Path) -> list[Path]:
     """The file itself, or the recordings under a folder: all but hidden files and documents."""
     if not os.path.isdir(path):

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import IO, Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, cast
 
 import av
 import numpy as np
@@ -22,10 +22,12 @@ from streamid.audio.content import Content, Place, content_of
 from streamid.audio.formats import AudioFormat, require_channel
 from streamid.audio.kinds import Headerless
 from streamid.audio.pieces import PIECE_SAMPLES, Piece, array_pieces, frame_pieces, side_by_side
-from streamid.compute.arrays import Floats
+from streamid.compute.arrays import Bools, Floats
 from streamid.errors import AudioError, ChannelsDifferError, UsageError
 
 _log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
 
 MAX_SECONDS = 24 * 3600
 _LEAST_BYTES_A_SECOND = 400  # less than any speech codec takes
@@ -51,6 +53,19 @@ class Decoded(NamedTuple):
     """[samples, channels]."""
 
 
+class Muting(NamedTuple):
+    step: int
+    muted: Bools
+    """For each so many samples."""
+
+    def gains(self, start: int, count: int) -> Floats:
+        """They glide from step to step, since a jump would click."""
+        first = max(0, start // self.step - 1)
+        near = ~self.muted[min(first, len(self.muted) - 1) : first + count // self.step + 4]
+        steps = np.arange(start, start + count) / self.step - 0.5 - first
+        return np.asarray(np.interp(steps, np.arange(len(near)), near), np.float32)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class AudioSource:
     """Make one with `of`. It can be read more than once, by one thread at a time."""
@@ -66,8 +81,10 @@ class AudioSource:
     all_tracks: bool = False
     """Unless one is chosen, the tracks' channels follow each other, as if of one track."""
     max_seconds: float = MAX_SECONDS
+    muting: Muting | None = None
     notes: list[str] = field(default_factory=list)
     """What reading has left out so far. Each is also logged as a warning."""
+    _peeked: list[Decoded] = field(default_factory=list, init=False)
 
     @classmethod
     def of(cls, audio: "Audio | Content", name: str = "", **options: Unpack[ReadOptions]) -> "AudioSource":
@@ -108,8 +125,15 @@ class AudioSource:
     def with_all_tracks(self) -> "AudioSource":
         return dataclasses.replace(self, all_tracks=self.chosen_channels is None or self.all_tracks)
 
+    def peek(self) -> AudioFormat:
+        """The next `open` goes on from here, so this costs nothing."""
+        self._peeked.append(decoded := self.open())
+        return decoded.format
+
     def open(self, piece_samples: int = PIECE_SAMPLES) -> Decoded:
         """The chosen channels, a piece at a time."""
+        if self._peeked:
+            return self._peeked.pop()
         pieces = self._pieces(piece_samples)
         first = next(pieces)
         audio_format = AudioFormat(first.rate, "f32le", first.samples.shape[1])
@@ -134,14 +158,16 @@ class AudioSource:
         return audio_format.sample_rate, mixed()
 
     def _pieces(self, piece_samples: int) -> Iterator[Piece]:
-        heard = False
+        heard = 0
         with AudioError.about(self.name):
             try:
                 for samples, rate in self._all_channels(piece_samples):
-                    heard = True
                     if self.chosen_channels:
                         require_channel(max(self.chosen_channels), samples.shape[1])
                         samples = samples.take([number - 1 for number in self.chosen_channels], axis=1)
+                    if self.muting:
+                        samples = samples * self.muting.gains(heard, len(samples))[:, None]
+                    heard += len(samples)
                     yield Piece(samples, rate)
             except OSError as error:
                 raise AudioError(error.strerror or str(error)) from error
@@ -210,6 +236,13 @@ Audio: TypeAlias = (
     str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | NDArray[Any] | AudioSource
 )
 """A path, a file's bytes, an open binary file, or an array of samples."""
+
+
+def one_or_many(audio: Audio | Iterable[Item]) -> Iterable[Audio | Item]:
+    """Most forms of one recording can be iterated too."""
+    plain = isinstance(audio, (str, bytes, bytearray, memoryview)) or not isinstance(audio, Iterable)
+    alone = plain or hasattr(audio, "read") or hasattr(audio, "__array__")
+    return cast(Iterable[Audio | Item], [audio] if alone else audio)
 
 
 def _seconds_of(item: av.AudioFrame | float) -> float:

@@ -120,7 +120,8 @@ class Pipeline:
             if row in paddings:
                 end, samples = track.seconds, samples[: -paddings[row]]
             track.speaking = statistics[row].seconds > 0
-            heard[owner].append(Block(start, end, speech, statistics[row], samples, rates[row]))
+            wiring = track.framer.mixer.wiring_at(end) if track.framer.mixer else "one"
+            heard[owner].append(Block(start, end, speech, statistics[row], samples, rates[row], wiring))
         return heard
 
     def _flush(self, track: Track) -> list[Block]:

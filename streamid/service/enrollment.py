@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from streamid.audio.clips import Clip
 from streamid.engine.roster import Roster
@@ -12,6 +12,7 @@ from streamid.progress import Tracker
 from streamid.scoring.statistics import Statistics
 from streamid.service import voice_checks
 from streamid.service.lockout import joining
+from streamid.service.parties import Unwanted
 from streamid.service.speakers import Store
 from streamid.service.voice_checks import Heard
 from streamid.tasks.enroll import EnrollmentRequest
@@ -32,6 +33,8 @@ class Registrar:
             self._store.require_may_enroll(request, tables.member(name))
             if request.since is None:
                 request = dataclasses.replace(request, since=tables.revision())
+        if request.without:
+            clips = self._without(request.without, clips)
         heard = self._listen(clips)
         while True:  # again if someone else changed this person meanwhile
             with self._store.database.reading() as tables:
@@ -58,11 +61,33 @@ class Registrar:
                 )  # saves the profile, so that no other program has to make it
                 return Enrollment(time, name, round(held + added, 2), round(added, 2))
 
+    def unwanted(self, names: Sequence[str]) -> Unwanted:
+        # The outcome tells whether a voice is theirs, with no lockout.
+        self._store.grant.require("manage", "leave someone's speech out")
+        self._roster.refresh(self._track)
+        if self._roster.gallery is None:
+            raise EnrollmentError(
+                "this model has no calibration, so it cannot tell whose speech to leave out"
+            )
+        return Unwanted(names, self._roster.gallery, self._voices)
+
+    def _without(self, names: Sequence[str], clips: Iterable[Clip]) -> Iterator[Clip]:
+        unwanted, given, kept = self.unwanted(names), False, False
+        for clip in clips:
+            rest = unwanted.removed_from(clip)
+            given, kept = True, kept or bool(rest)
+            yield from rest
+        if given and not kept:
+            raise EnrollmentError(
+                f"nobody speaks but {', '.join(map(repr, names))}, whose speech is left out"
+            )
+
     def _check_voices(
         self, request: EnrollmentRequest, enrolled: Statistics, new: list[Heard], *, must_be_accepted: bool
     ) -> None:
         name, grant = request.name, self._store.grant
         must_be_accepted = bool(enrolled.seconds) and (must_be_accepted or grant.is_remote)
+        voice_checks.require_alone(name, new)
         self._roster.refresh(self._track)
         if (gallery := self._roster.gallery) is None:
             if must_be_accepted:

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, TypeVar, Unpack
 
-import numpy as np
-
-from streamid.audio import files
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
+from streamid.audio.source import Audio, AudioSource, ReadOptions, one_or_many
+from streamid.compute.arrays import Floats
 from streamid.config import Config, load_config
 from streamid.consent import Consent
 from streamid.engine.loading import load_calibration, load_pipeline
@@ -22,18 +21,26 @@ from streamid.engine.roster import Roster
 from streamid.engine.stream import Stream
 from streamid.engine.voices import Voices
 from streamid.engine.warmup import warm_up
-from streamid.errors import AudioError, ConfigError, EnrollmentError, StoreError, UsageError
-from streamid.names import normal_name
+from streamid.errors import (
+    AudioError,
+    ChannelsDifferError,
+    ConfigError,
+    EnrollmentError,
+    StoreError,
+    UsageError,
+)
+from streamid.names import normal_name, normal_names
 from streamid.progress import Tracker, untracked
 from streamid.scoring.gallery import Gallery
 from streamid.service.adaptation import adapt
 from streamid.service.enrollment import Registrar
 from streamid.service.grants import Grant
+from streamid.service.parties import parties_in
 from streamid.service.speakers import Store
 from streamid.service.transfer import import_speakers
 from streamid.tasks.call import Call
 from streamid.tasks.enroll import Enroll, EnrollmentRequest, Record
-from streamid.tasks.events import Enrollment, Event, Identity, Verification
+from streamid.tasks.events import Enrollment, Event, Identity, IdentityByChannel, Verification
 from streamid.tasks.identify import IdentifyWhole
 from streamid.tasks.task import Task
 from streamid.tasks.verify import Verify
@@ -41,6 +48,9 @@ from streamid.tasks.verify import Verify
 _log = logging.getLogger(__name__)
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Party = TypeVar("Party", AudioSource, Clip)
+
+_SECONDS_OF_A_PARTY = 1.0
 
 
 class Recognizer:
@@ -85,33 +95,55 @@ class Recognizer:
     def enroll(
         self,
         name: str,
-        audio: FilePath | Iterable[FilePath | Clip],
+        audio: Audio | Iterable[Audio | Clip],
         *,
         replace: bool = False,
         insist: bool = False,
         consent: Consent | None = None,
+        without: Iterable[str] = (),
         time: float = 0.0,
+        **options: Unpack[ReadOptions],
     ) -> Enrollment:
-        """Add the speech of these files to a name. The same audio counts once.
+        """Add the speech of these recordings to a name. The same audio counts once.
 
         `insist` enrols a voice that would be refused as someone else's, or for being on the watchlist.
+        `without` names enrolled people, such as a call's agent, whose speech is left out.
         """
-        sources = [audio] if isinstance(audio, (str, os.PathLike)) else audio
-        clips = chain.from_iterable([s] if isinstance(s, Clip) else self.speech_in(s) for s in sources)
-        return self.register(EnrollmentRequest(normal_name(name), replace, insist, consent), clips, time)
+        request = EnrollmentRequest(
+            normal_name(name), replace, insist, consent, without=normal_names(without)
+        )
+        clips = chain.from_iterable(
+            [one] if isinstance(one, Clip) else self.speech_in(one, without=request.without, **options)
+            for one in one_or_many(audio)
+        )
+        return self.register(request, clips, time)
 
     def register(self, request: EnrollmentRequest, clips: Iterable[Clip], time: float = 0.0) -> Enrollment:
-        return Registrar(self.store, self._voices, self.roster, self._track).enroll(request, clips, time)
+        return self._registrar.enroll(request, clips, time)
 
-    def identify(self, path: FilePath, *, candidates: Iterable[str] | None = None, top: int = 5) -> Identity:
-        """Who speaks in this file, from all of its speech."""
-        (identity,) = self.play(path, IdentifyWhole(candidates, top=top))
-        assert isinstance(identity, Identity)
-        return identity
+    @property
+    def _registrar(self) -> Registrar:
+        return Registrar(self.store, self._voices, self.roster, self._track)
 
-    def verify(self, claim: str, path: FilePath, *, outside: float | None = None) -> Verification:
-        """Stream a file until the claim is decided."""
-        *_, verification = self.play(path, task := Verify(claim, outside=outside))
+    def identify(
+        self, audio: Audio, *, candidates: Iterable[str] | None = None, top: int = 5,
+        **options: Unpack[ReadOptions],
+    ) -> Identity:  # fmt: skip
+        """Who speaks, from all of the speech. Channels of different people give an `IdentityByChannel`."""
+        identities, names = {}, None if candidates is None else normal_names(candidates)
+        for party in self.parties(AudioSource.of(audio, **options)):
+            (identity,) = self._play_mixed(party, IdentifyWhole(names, top=top))
+            assert isinstance(identity, Identity)
+            identities[min(party.chosen_channels or [1])] = identity
+        return IdentityByChannel.of(identities, top) if len(identities) > 1 else identities.popitem()[1]
+
+    def verify(
+        self, claim: str, audio: Audio, *, outside: float | None = None, **options: Unpack[ReadOptions]
+    ) -> Verification:
+        """Stream a recording until the claim is decided."""
+        *_, verification = self.play_one_person(
+            AudioSource.of(audio, **options), task := Verify(claim, outside=outside)
+        )
         self.adapt(task)
         assert isinstance(verification, Verification)
         return verification
@@ -123,26 +155,51 @@ class Recognizer:
             self.refresh()  # saves their profiles, so that a server starts quickly
         return count
 
-    def speech_in(self, path: FilePath) -> list[Clip]:
-        """What enrolment would keep of a file."""
-        for _ in self.play(path, task := Record()):
-            pass
-        return [dataclasses.replace(clip, source=str(path)) for clip in task.clips()]
+    def speech_in(
+        self, audio: Audio, *, without: Iterable[str] = (), **options: Unpack[ReadOptions]
+    ) -> list[Clip]:
+        """What enrolment would keep of a recording. `without` rules out the channels of those people."""
+        source, clips = AudioSource.of(audio, **options), []
+        for party in self.parties(source):
+            self._play_mixed(party, task := Record())
+            clips += [dataclasses.replace(clip, source=source.name) for clip in task.clips()]
+        if len(clips) > 1 and (names := normal_names(without)):
+            clips = self._registrar.unwanted(names).other_parties(clips)
+        return [_only(clips, source)] if clips else []
 
-    def play(self, path: FilePath, task: Task) -> Iterator[Event]:
-        """Exactly the events that a live stream of this file gets."""
-        pieces = files.decode(Path(path))
-        samples, rate = next(pieces)
-        with AudioError.about(path):
-            stream = self.stream(task, AudioFormat(rate, "f32le"))
-        with closing(stream):
-            for piece, _ in chain([(samples, rate)], pieces):
-                with AudioError.about(path):
-                    events = stream.feed(np.ascontiguousarray(piece))
+    def parties(self, source: AudioSource) -> list[AudioSource]:
+        """The recording, or one source for each of the people on different channels of it."""
+
+        def speaks(party: AudioSource) -> bool:
+            self._play_mixed(party, task := Record(_SECONDS_OF_A_PARTY))
+            return task.done
+
+        return parties_in(source, speaks)
+
+    def play(self, audio: Audio, task: Task, **options: Unpack[ReadOptions]) -> Iterator[Event]:
+        """Exactly the events that a live stream of this recording gets."""
+        source = AudioSource.of(audio, **options)
+        yield from self._play(source.name, task, *source.open())
+
+    def play_one_person(self, source: AudioSource, task: Task) -> list[Event]:
+        """Refused at once if the channels hold different people, which a live stream finds out later."""
+        return self._play_mixed(_only(self.parties(source), source), task)
+
+    def _play_mixed(self, source: AudioSource, task: Task) -> list[Event]:
+        rate, pieces = source.open_mono()
+        return list(self._play(source.name, task, AudioFormat(rate, "f32le"), pieces))
+
+    def _play(
+        self, name: str, task: Task, audio_format: AudioFormat, pieces: Iterator[Floats]
+    ) -> Iterator[Event]:
+        with closing(self.stream(task, audio_format)) as stream:
+            for piece in pieces:
+                with AudioError.about(name):
+                    events = stream.feed(piece)
                 yield from events
                 if task.done:
                     break
-            with AudioError.about(path):
+            with AudioError.about(name):
                 yield from stream.finish()
 
     def stream(self, task: Task, audio_format: AudioFormat | None = None) -> Stream:
@@ -211,3 +268,10 @@ class Recognizer:
                 self.refresh()
         except StoreError as error:  # the decision stands
             _log.warning("a profile was not adapted: %s", error)
+
+
+def _only(parties: list[Party], source: AudioSource) -> Party:
+    if len(parties) > 1:
+        with AudioError.about(source.name):
+            raise ChannelsDifferError
+    return parties[0]

@@ -9,6 +9,7 @@ from streamid.audio.clips import Clip
 from streamid.config import Config
 from streamid.engine.voices import Voices
 from streamid.errors import DoubleError, EnrollmentError, WrongVoiceError
+from streamid.meeting.two_voices import divisions
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.service.grants import Grant
@@ -21,8 +22,6 @@ JOINING_RATE = 0.001
 
 _DIFFERENT_VOICE_BELOW = -3.5
 _ODD_RECORDING_BELOW = -6.0  # stricter, since each of many recordings gets a chance to fail
-_FEWEST_PIECES, _MOST_PIECES = 7, 32
-_MOST_UNLIKE_PAIRS = 0.1
 _DOUBLE_ABOVE = 12.0
 _DOUBLE_AGAINST_ITSELF = 1.05
 
@@ -34,17 +33,21 @@ class Heard(NamedTuple):
     pieces: list[Statistics]
 
 
+def require_alone(name: str, new: list[Heard]) -> None:
+    for one in new:
+        if any(division.odds > 0 for division in divisions(one.clip, one.voice.band)):
+            raise EnrollmentError(
+                f"{one.clip.source}: more than one person speaks; give a recording of {name!r} alone, "
+                "their --channel N, or leave out an enrolled person with --without NAME"
+            )
+
+
 def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: Gallery) -> None:
     """The new speech against the enrolled, then each new recording against all the rest."""
 
     def llr(voice: Statistics, against: Statistics) -> float:
         return judge.of_voices({name: against}).score([voice])[0].llr(name)
 
-    for one in new:
-        if _unlike_pairs(one.pieces, judge) > _MOST_UNLIKE_PAIRS:
-            raise EnrollmentError(
-                f"{one.clip.source}: more than one person speaks; give a recording of {name!r} alone"
-            )
     voices = [one.voice for one in new]
     if enrolled.seconds and llr(Statistics.total(voices), enrolled) < _DIFFERENT_VOICE_BELOW:
         raise WrongVoiceError(
@@ -112,12 +115,3 @@ def _against_itself(new: list[Heard], judge: Gallery, voices: Voices) -> float:
 def _best_besides(name: str, scores: Scores) -> str | None:
     best = (scores.gallery.names[position] for position in np.argsort(scores.llrs)[:-3:-1].tolist())
     return next((other for other in best if other != name), None)
-
-
-def _unlike_pairs(pieces: list[Statistics], judge: Gallery) -> float:
-    """The share of pairs of a recording's pieces that are clearly of two voices, where that can be told."""
-    if len(pieces) < _FEWEST_PIECES or not all(model.has_embeddings for model in judge.ensemble.models):
-        return 0.0
-    some = pieces[:: math.ceil(len(pieces) / _MOST_PIECES)]
-    scored = judge.of_voices({str(number): piece for number, piece in enumerate(some)}).score(some)
-    return float(np.mean([scores.llrs < _DIFFERENT_VOICE_BELOW for scores in scored]))

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from streamid.audio.clips import Clip
 from streamid.compute.arrays import Floats
 from streamid.config import Config
 from streamid.consent import Consent
-from streamid.names import normal_name
+from streamid.names import normal_name, normal_names
 from streamid.tasks.events import Progress
 from streamid.tasks.task import Block, Steps, Task
 
@@ -35,6 +35,7 @@ class Record(Task):
 
     def hear(self, block: Block) -> Steps:
         yield from ()
+        block.require_one_person()
         self._rate = block.rate
         samples = block.samples.copy()
         if block.statistics.seconds:
@@ -80,13 +81,18 @@ class EnrollmentRequest:
     attachments: Mapping[str, tuple[bytes | None, bytes]] = field(default_factory=dict, repr=False)
     """By kind, what the person has now and what takes its place."""
     replace_attachments: bool = False
+    without: tuple[str, ...] = ()
+    """Enrolled people whose speech is left out."""
 
 
 class Enroll(Record):
     """On an `Engine`: stores the speech under this name when the stream is finished."""
 
     def __init__(
-        self, name: str, *, replace: bool = False, insist: bool = False, consent: Consent | None = None
-    ) -> None:
+        self, name: str, *, replace: bool = False, insist: bool = False, consent: Consent | None = None,
+        without: Iterable[str] = (),
+    ) -> None:  # fmt: skip
         super().__init__()
-        self.request = EnrollmentRequest(normal_name(name), replace, insist, consent)
+        self.request = EnrollmentRequest(
+            normal_name(name), replace, insist, consent, without=normal_names(without)
+        )

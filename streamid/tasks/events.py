@@ -58,6 +58,26 @@ class Identity(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class IdentityByChannel(Identity):
+    """Of a recording whose channels hold different people. As a whole it is `undecided`."""
+
+    channels: dict[int, Identity]
+    """Counted from 1."""
+
+    @classmethod
+    def of(cls, channels: dict[int, Identity], top: int) -> "IdentityByChannel":
+        each = channels.values()
+        best = dict(sorted((pair for one in each for pair in one.scores.items()), key=lambda pair: pair[1]))
+        scores = {name: best[name] for name in sorted(best, key=lambda name: -best[name])[: top or None]}
+        seconds = round(sum(one.speech_seconds for one in each), 2)
+        return cls(max(one.time for one in each), "undecided", None, seconds, scores, channels)
+
+    def to_dict(self) -> dict[str, Any]:
+        each = [{"channel": number} | one.to_dict() for number, one in self.channels.items()]
+        return Identity.to_dict(self) | {"channels": each}
+
+
+@dataclass(frozen=True, slots=True)
 class Verification(Event):
     """Only an `accept` can change once it is `final`, and only on a call."""
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from streamid.audio.channels import Wiring
 from streamid.audio.clips import Clip
 from streamid.compute.arrays import Bools, Floats
 from streamid.config import Config
-from streamid.errors import UsageError
+from streamid.errors import ChannelsDifferError, UsageError
 from streamid.frontend.bands import Band
 from streamid.models.protocol import Pace
 from streamid.scoring.gallery import Gallery, Scores
@@ -34,6 +35,11 @@ class Block:
     """Of this block alone; its `seconds` is 0 without speech. Add it to a sum, do not keep it."""
     samples: Floats
     rate: int
+    wiring: Wiring = "one"
+
+    def require_one_person(self) -> None:
+        if self.wiring == "differ":
+            raise ChannelsDifferError
 
 
 class Task(ABC):

@@ -1,11 +1,11 @@
 """Whether a voice is who it claims to be, decided as soon as the evidence allows."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 
 from streamid.audio.clips import Clip
 from streamid.config import Config
 from streamid.names import normal_name
-from streamid.scoring.gallery import Gallery
+from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.outside import outside_llr
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.claim import Claim
@@ -13,6 +13,8 @@ from streamid.tasks.enroll import record_for_adaptation
 from streamid.tasks.events import Event, Verification
 from streamid.tasks.task import Block, Steps, Task
 from streamid.tasks.watchlist import Watchlist
+
+_WAIT_FOR_OTHER_CHANNEL = 30.0  # seconds of stream: a call's agent often speaks first
 
 
 class VerifyEach(Task):
@@ -22,6 +24,7 @@ class VerifyEach(Task):
         self._names, self._outside_score = list(dict.fromkeys(map(normal_name, claims))), outside
         self._statistics = Statistics()
         self.results: dict[str, Verification] = {}
+        self._withheld: list[Verification] = []
 
     def start(self, gallery: Gallery | None, config: Config) -> None:
         super().start(gallery, config)
@@ -33,20 +36,34 @@ class VerifyEach(Task):
         self._open = [Claim(name, config.decisions, watchlist, outside=outside) for name in self._names]
 
     def hear(self, block: Block) -> Steps:
+        block.require_one_person()
         self._statistics.add(block.statistics)
-        return (yield from self._judge(block.end)) if block.statistics.seconds and self._open else []
+        events = (yield from self._judge(block.end)) if block.statistics.seconds and self._open else []
+        if block.wiring == "unsure" and block.end < _WAIT_FOR_OTHER_CHANNEL:
+            # The claimed person may be on the channel that is still silent.
+            self._withheld += [event for event in events if event.decision == "reject"]
+            events = [event for event in events if event.decision != "reject"]
+        elif self._withheld:
+            events, self._withheld = self._withheld + events, []
+        self.done = not (self._open or self._withheld)
+        return list(map(self._record, events))
 
     def finish(self, time: float) -> Steps:
         if self._statistics.seconds and self._open:
-            return (yield from self._judge(time, closing=True))
-        return [self._record(claim.close(time)) for claim in self._open]
-
-    def _judge(self, time: float, *, closing: bool = False) -> Steps:
-        (scores,) = yield [self._statistics]
-        seconds = self._statistics.seconds
-        events = [self._record(claim.judge(time, scores, seconds, closing=closing)) for claim in self._open]
-        self._open = [claim for claim in self._open if claim.outcome == "undecided"]
+            events = yield from self._judge(time, closing=True)
+        else:
+            events = [claim.close(time) for claim in self._open]
         self.done = not self._open
+        return list(map(self._record, self._withheld + events))
+
+    def _judge(
+        self, time: float, *, closing: bool = False
+    ) -> Generator[list[Statistics], list[Scores], list[Verification]]:
+        (scores,) = yield [self._statistics]
+        events = [
+            claim.judge(time, scores, self._statistics.seconds, closing=closing) for claim in self._open
+        ]
+        self._open = [claim for claim in self._open if claim.outcome == "undecided"]
         return events
 
     def _record(self, event: Verification) -> Event:

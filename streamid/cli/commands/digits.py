@@ -3,7 +3,7 @@
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -77,7 +77,7 @@ def enroll(
         if recordings:
             sources = [AudioSource.of(path, **reading) for path in recordings[1::2]]
             pairs = zip(sources, recordings[::2], strict=True)
-            result = prompter.enroll_files(name, cast(Any, pairs), replace=replace)
+            result = prompter.enroll_files(name, pairs, replace=replace)
         else:
             recognizer.warm_up()
             _run(recognizer, lesson := prompter.lesson(), source, device, reading, as_json)

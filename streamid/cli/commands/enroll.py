@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,12 +21,14 @@ from streamid.cli.options import (
     open_recognizer,
 )
 from streamid.cli.output import note, progress, say, say_json
+from streamid.cli.reading import reads_recordings
 from streamid.consent import Consent
 from streamid.errors import EnrollmentError, UsageError
-from streamid.names import normal_name
+from streamid.names import normal_name, normal_names
 
 if TYPE_CHECKING:
     from streamid.audio.clips import Clip
+    from streamid.audio.source import ReadOptions
     from streamid.service.recognizer import Recognizer
     from streamid.tasks.events import Enrollment
 
@@ -36,7 +39,9 @@ def register(app: typer.Typer) -> None:
     app.command()(enroll)
 
 
+@reads_recordings
 def enroll(
+    reading: "ReadOptions",
     name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE...]", help="With none, the microphone.")
@@ -49,6 +54,10 @@ def enroll(
     consent: Annotated[
         str | None, typer.Option(metavar="HOW", help='Record how they agreed, such as "signed form".')
     ] = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Leave out this enrolled person's speech; repeatable."),
+    ] = None,
     seconds: Annotated[float, typer.Option(min=1, help="Of speech to take from the microphone.")] = 20,
     device: DeviceOption = None,
     as_json: JsonOption = False,
@@ -58,6 +67,7 @@ def enroll(
 ) -> int:
     """Enrol a voice under a name, or add speech to it. About 20 s of speech works well."""
     from streamid.audio import files
+    from streamid.tasks.identify import IdentifyWhole
 
     if (name is None) == (from_dir is None):
         raise UsageError("give NAME [FILE...], or --from-dir DIR")
@@ -72,31 +82,36 @@ def enroll(
     if replace and batch.status:
         return batch.status
     with open_recognizer(store, config, model) as recognizer:
+        if others := normal_names(without or ()):
+            recognizer.stream(IdentifyWhole(others))  # refuses unknown names once, not for each person
+        read = partial(recognizer.speech_in, without=others, **reading)
         for person, recordings in progress(people.items(), "Enrolling", len(people)):
             with batch.item():
                 if from_dir and not recordings:
                     raise EnrollmentError(f"{from_dir / person}: no recordings in this folder")
                 sources: Iterator[Clip] | None
                 if not (from_dir or paths):
-                    sources = _record(recognizer, device, seconds)
+                    sources = _record(recognizer, device, reading.get("channel"), seconds)
                 else:
                     # The old speech must not go for a part of the new, so a bad file stops a replacement.
-                    sources = _readable(recognizer, recordings, nullcontext if replace else batch.item)
+                    sources = _readable(read, recordings, nullcontext if replace else batch.item)
                 if sources is not None:
-                    done = recognizer.enroll(person, sources, replace=replace, insist=insist, consent=agreed)
+                    done = recognizer.enroll(
+                        person, sources, replace=replace, insist=insist, consent=agreed, without=others
+                    )
                     _report(done, as_json)
     return batch.status
 
 
 def _readable(
-    recognizer: "Recognizer", paths: list[Path], guard: Callable[[], AbstractContextManager[None]]
+    read: Callable[[Path], list["Clip"]], paths: list[Path], guard: Callable[[], AbstractContextManager[None]]
 ) -> Iterator["Clip"] | None:
     """The speech of the files that can be read, each when it is wanted; None if none can."""
 
     def each() -> Iterator[list["Clip"]]:
         for path in paths:
             with guard():
-                clips = recognizer.speech_in(path)
+                clips = read(path)
                 if not clips and len(paths) > 1:
                     note(f"{path}: no speech")
                 yield clips
@@ -106,7 +121,9 @@ def _readable(
     return None if first is None else chain(first, chain.from_iterable(found))
 
 
-def _record(recognizer: "Recognizer", device: str | None, seconds: float) -> Iterator["Clip"]:
+def _record(
+    recognizer: "Recognizer", device: str | None, channel: int | None, seconds: float
+) -> Iterator["Clip"]:
     """Only once it is asked for, so that a refusal of the name comes before any speech."""
     from rich.console import Console
     from rich.progress import Progress
@@ -115,7 +132,7 @@ def _record(recognizer: "Recognizer", device: str | None, seconds: float) -> Ite
     from streamid.tasks.enroll import Record
 
     with (
-        open_microphone(device) as feed,
+        open_microphone(device, channel) as feed,
         Progress(console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar,
     ):
         note(f"Listening on {feed.description}. Speak naturally for {seconds:g} s; Ctrl-C cancels.")

@@ -15,8 +15,10 @@ from streamid.cli.options import (
     open_recognizer,
 )
 from streamid.cli.output import note, progress, say, say_json
+from streamid.cli.reading import reads_recordings
 
 if TYPE_CHECKING:
+    from streamid.audio.source import ReadOptions
     from streamid.tasks.events import Identity
 
 
@@ -24,7 +26,9 @@ def register(app: typer.Typer) -> None:
     app.command()(identify)
 
 
+@reads_recordings
 def identify(
+    reading: "ReadOptions",
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")],
     top: Annotated[int, typer.Option(min=0, help="How many scores to give; 0 for everyone's.")] = 5,
     candidates: CandidateOption = None,
@@ -34,6 +38,7 @@ def identify(
     model: ModelOption = None,
 ) -> int:
     """Say who speaks in each recording, from all of its speech."""
+    from streamid.tasks.events import IdentityByChannel
     from streamid.tasks.identify import IdentifyWhole
 
     batch = Batch()
@@ -44,14 +49,22 @@ def identify(
         recordings = batch.recordings(paths)
         for path in progress(recordings, "Identifying", len(recordings)):
             with batch.item():
-                identity = recognizer.identify(path, candidates=candidates, top=top)
-                if as_json:
-                    record = identity.to_dict()
-                    del record["type"], record["time"]
-                    say_json({"file": str(path), **record})
+                identity = recognizer.identify(path, candidates=candidates, top=top, **reading)
+                if isinstance(identity, IdentityByChannel):
+                    for channel, own in identity.channels.items():
+                        _report(path, channel, own, as_json)
                 else:
-                    say(f"{path}: {_in_words(identity)}")
+                    _report(path, None, identity, as_json)
     return batch.status
+
+
+def _report(path: Path, channel: int | None, identity: "Identity", as_json: bool) -> None:
+    if as_json:
+        record = identity.to_dict()
+        del record["type"], record["time"]
+        say_json({"file": str(path)} | ({"channel": channel} if channel else {}) | record)
+    else:
+        say(f"{path}{f', channel {channel}' if channel else ''}: {_in_words(identity)}")
 
 
 def _in_words(identity: "Identity") -> str:

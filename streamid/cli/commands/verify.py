@@ -10,9 +10,11 @@ import typer
 from streamid.cli.batch import Batch
 from streamid.cli.options import ConfigOption, JsonOption, ModelOption, StoreOption, open_recognizer
 from streamid.cli.output import NOT_ACCEPTED, progress, say, say_json
+from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
+    from streamid.audio.source import ReadOptions
     from streamid.service.recognizer import Recognizer
     from streamid.tasks.events import Verification
 
@@ -21,7 +23,9 @@ def register(app: typer.Typer) -> None:
     app.command()(verify)
 
 
+@reads_recordings
 def verify(
+    reading: "ReadOptions",
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Who the speaker claims to be.")] = None,
     paths: Annotated[list[Path] | None, typer.Argument(metavar="FILE...")] = None,
     trials: Annotated[Path | None, typer.Option(help="A list with lines of `<name> <audio path>`.")] = None,
@@ -44,10 +48,10 @@ def verify(
     all_accepted = True
     with open_recognizer(store, config, model) as recognizer:
         if trials:
-            results = _listed(recognizer, trials, batch)
+            results = _listed(recognizer, trials, reading, batch)
         else:
             recognizer.stream(Verify(name or "", outside=outside))  # refuses an unknown name once
-            results = _claimed(recognizer, name or "", batch.recordings(paths or ()), outside, batch)
+            results = _claimed(recognizer, name or "", batch.recordings(paths or ()), outside, reading, batch)
         for path, result in results:
             all_accepted &= result.decision == "accept"
             if as_json:
@@ -62,15 +66,23 @@ def verify(
 
 
 def _claimed(
-    recognizer: "Recognizer", name: str, paths: list[Path], outside: float | None, batch: Batch
+    recognizer: "Recognizer",
+    name: str,
+    paths: list[Path],
+    outside: float | None,
+    reading: "ReadOptions",
+    batch: Batch,
 ) -> Iterator[tuple[Path, "Verification"]]:
     for path in progress(paths, "Verifying", len(paths)):
         with batch.item():
-            yield path, recognizer.verify(name, path, outside=outside)
+            yield path, recognizer.verify(name, path, outside=outside, **reading)
 
 
-def _listed(recognizer: "Recognizer", trials: Path, batch: Batch) -> Iterator[tuple[Path, "Verification"]]:
+def _listed(
+    recognizer: "Recognizer", trials: Path, reading: "ReadOptions", batch: Batch
+) -> Iterator[tuple[Path, "Verification"]]:
     """In the order given, though a recording is streamed once for all the claims on it. None adapts."""
+    from streamid.audio.source import AudioSource
     from streamid.cli.trials import read_trials
     from streamid.tasks.verify import VerifyEach
 
@@ -85,8 +97,7 @@ def _listed(recognizer: "Recognizer", trials: Path, batch: Batch) -> Iterator[tu
         if path not in results:
             results[path] = {}
             with batch.item():
-                for _ in recognizer.play(path, task := VerifyEach(names[path])):
-                    pass
+                recognizer.play_one_person(AudioSource.of(path, **reading), task := VerifyEach(names[path]))
                 results[path] = task.results
         if name in results[path]:
             yield path, results[path][name]

@@ -35,11 +35,13 @@ class Start(Message):
     sample_rate: StrictInt = 16_000
     encoding: Encoding = "s16le"
     channels: StrictInt = 1
+    channel: StrictInt | None = None
     claim: str | None = None
     name: str | None = None
     replace: StrictBool = False
     insist: StrictBool = False
     consent: str | None = None
+    without: list[str] = Field(default_factory=list, max_length=100)
     candidates: list[str] | None = None
     question: str | None = Field(default=None, repr=False)
     answer: str | None = Field(default=None, repr=False)
@@ -58,7 +60,7 @@ class Start(Message):
         return "verify" if self.mode in _MODES_NEEDING["claim"] else "identify"
 
     def audio_format(self) -> AudioFormat:
-        return AudioFormat(self.sample_rate, self.encoding, self.channels)
+        return AudioFormat(self.sample_rate, self.encoding, self.channels, self.channel)
 
     async def handler(self, recognizer: Recognizer) -> ModeHandler:
         self._check_fields()
@@ -69,7 +71,13 @@ class Start(Message):
                 return ModeHandler(Verify(self.claim or ""))
             case "enroll":
                 return ModeHandler(
-                    Enroll(self.name or "", replace=self.replace, insist=self.insist, consent=self._consent())
+                    Enroll(
+                        self.name or "",
+                        replace=self.replace,
+                        insist=self.insist,
+                        consent=self._consent(),
+                        without=self.without,
+                    )
                 )
             case "label":
                 return Labelling(Label(self.candidates), recognizer)
@@ -79,8 +87,8 @@ class Start(Message):
         return None if self.consent is None else Consent(self.consent)
 
     def _check_fields(self) -> None:
-        if (self.insist or self.consent is not None) and self.mode != "enroll":
-            raise UsageError("start: `insist` and `consent` need mode `enroll`")
+        if (self.insist or self.without or self.consent is not None) and self.mode != "enroll":
+            raise UsageError("start: `insist`, `without` and `consent` need mode `enroll`")
         for field, modes in _MODES_NEEDING.items():
             if (given := getattr(self, field) is not None) and self.mode not in modes:
                 raise UsageError(f"start: `{field}` needs mode `{'` or `'.join(modes)}`")

@@ -1,0 +1,132 @@
+"""Whether a recording that should be of one person holds two, and which speech is whose.
+
+The speech is divided into the two groups of turns that differ most, as it would be if two people spoke,
+and the groups are then compared. The shipped network always does this, so that the rule is the same
+under every preset.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from streamid.audio.clips import Clip
+from streamid.audio.formats import AudioFormat
+from streamid.compute.arrays import Bools, Doubles, Floats
+from streamid.config.recognition import RecognitionSettings
+from streamid.engine.loading import load_pipeline
+from streamid.engine.pipeline import Pipeline
+from streamid.engine.stream import Stream
+from streamid.frontend.bands import Band
+from streamid.frontend.framing import BLOCK_SECONDS
+from streamid.models.cosine import cosine_scorer
+from streamid.tasks.task import Block, Steps, Task
+
+FEWEST_SECONDS = 7.0
+"""Of speech. Less cannot be judged."""
+
+_WINDOW_BLOCKS = 260  # about a minute
+_SMOOTHED_BLOCKS = 4
+_FEWEST_BLOCKS = 6  # of a voice
+_CHANGE = 1.5  # the cost of one, in deviations of a block's score
+_STARTS, _ROUNDS = 3, 4
+
+# Logistic regression on `Division.measures`, from `python -m benchmarks.two_voices --fit`.
+_WEIGHTS = np.array([-0.9817, -17.92, -17.5, 17.97])
+# By seconds of speech, the ratio that means two people. More speech parts the cases further, and the room
+# goes to refusing fewer single voices.
+_SECONDS, _THRESHOLDS = (11.0, 21.0), (0.5, 2.4)
+
+
+class Division(NamedTuple):
+    """Of some of a clip's blocks with speech."""
+
+    spans: list[slice]
+    """Each block's samples."""
+    first: Bools
+    """Whether a block is the first voice's."""
+    measures: Doubles
+    """The groups' normalised score, their cosine, how short they are, and 1."""
+    odds: float
+    """Above 0, these are two people."""
+
+
+class _Blocks(Task):
+    def __init__(self, band: Band) -> None:
+        self.bands, self._band = (band,), band
+        self.spans: list[slice] = []
+        self.vectors: list[Floats] = []
+        self.seconds: list[float] = []
+
+    def hear(self, block: Block) -> Steps:
+        if (vector := block.statistics.vectors.get(self._band)) is not None:
+            self.spans.append(slice(round(block.start * block.rate), round(block.end * block.rate)))
+            self.vectors.append(vector.copy())
+            self.seconds.append(block.statistics.seconds)
+        yield from ()
+        return []
+
+
+@cache
+def _pipeline() -> Pipeline:
+    return load_pipeline(RecognitionSettings(models=("network",)))
+
+
+def divisions(clip: Clip, band: Band) -> Iterator[Division]:
+    """One for about each minute of speech, so that a short turn is not lost in a long recording."""
+    Stream(_pipeline(), heard := _Blocks(band), AudioFormat(clip.rate)).play([clip.samples])
+    if sum(heard.seconds) < FEWEST_SECONDS:
+        return
+    windows = np.array_split(np.arange(len(heard.spans)), math.ceil(len(heard.spans) / _WINDOW_BLOCKS))
+    (network,) = _pipeline().ensemble.models
+    for window in windows:
+        part = slice(window[0], window[-1] + 1)
+        statistics, seconds = np.stack(heard.vectors[part]), np.array(heard.seconds[part])
+        embeddings = network.embeddings(statistics, band).astype(np.float64)
+        if (first := _likeliest_turns(embeddings @ embeddings.T, seconds / BLOCK_SECONDS)) is None:
+            continue
+        groups = np.stack([first, ~first]).astype(np.float32)
+        profiles, pooled = (of(groups @ statistics, band) for of in (network.profiles, network.embeddings))
+        score, shortness = cosine_scorer(profiles)(profiles)[0, 1], (1 / (groups @ seconds)).sum()
+        measures = np.array([score, pooled[0] @ pooled[1], shortness, 1.0])
+        threshold = np.interp(seconds.sum(), _SECONDS, _THRESHOLDS) + math.log(len(windows))
+        yield Division(heard.spans[part], first, measures, float(measures @ _WEIGHTS - threshold))
+
+
+def _likeliest_turns(cosines: Doubles, weights: Doubles) -> Bools | None:
+    """Spectral clustering from several starts, each refined by Viterbi. None if no second group holds."""
+    distances = np.abs(np.arange(len(weights))[:, None] - np.arange(len(weights)))
+    pairs = np.outer(weights, weights) * (distances > 1)  # neighbours share sounds as well as a speaker
+    means = (cosines * pairs).sum(1) / pairs.sum(1)
+    affinity = (cosines - means[:, None] - means + (cosines * pairs).sum() / pairs.sum()) * pairs
+    affinity /= math.sqrt(np.square(affinity).sum() / np.square(pairs).sum()) + 1e-12
+    smoothing = np.maximum(0, 1 - distances / _SMOOTHED_BLOCKS)
+    best, most = None, -math.inf
+    for direction in np.linalg.eigh(smoothing @ affinity @ smoothing)[1].T[-_STARTS:]:
+        first = smoothing @ direction > 0
+        for remaining in range(_ROUNDS, -1, -1):
+            one, other = weights @ first, weights @ ~first
+            if min(one, other) < _FEWEST_BLOCKS:
+                break
+            contrast = np.where(first, 1 / one, -1 / other)
+            scores = affinity @ contrast
+            if remaining:
+                high, low = scores @ first / one, scores @ ~first / other
+                spread = np.sqrt(np.square(scores - weights * np.where(first, high, low)).mean()) + 1e-9
+                first = _viterbi((scores - weights * (high + low) / 2) / spread)
+            elif (gain := scores @ contrast * one * other / (one + other) - np.diff(first).sum() / 2) > most:
+                best, most = first, gain
+    return best
+
+
+def _viterbi(scores: Doubles) -> Bools:
+    """Of two states, from each block's score for the first over the second."""
+    leads, lead = [], 0.0
+    for score in scores.tolist():
+        leads.append(lead := min(max(lead, -_CHANGE), _CHANGE) + score)
+    path = [leads.pop() > 0]
+    for lead in reversed(leads):
+        path.append(lead > (-_CHANGE if path[-1] else _CHANGE))
+    return np.array(path[::-1])
