@@ -52,9 +52,10 @@ def recognizer(store):
 
 
 @pytest.fixture(scope="session", params=["default", "gmm"])
-def each_preset(request, master_store):
+def each_preset(request, master_store, tmp_path_factory):
     """A recognizer that knows ana and bo, and must not be changed."""
-    with Recognizer(master_store, request.param) as opened:
+    own = shutil.copy(master_store, tmp_path_factory.mktemp("preset"))  # recognising someone dates them
+    with Recognizer(own, request.param) as opened:
         yield opened
 
 
