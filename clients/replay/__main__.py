@@ -36,6 +36,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("--audiosocket-port", type=int, default=Gateway.audiosocket_port)
     add("--claim", metavar="NAME")
     add("--enroll", metavar="NAME")
+    add("--consent", metavar="HOW", help="how the caller agreed to be enrolled")
     add("--parameter", action="append", default=[], metavar="KEY=VALUE", help="any other call parameter")
     add("--keys", default="", metavar="DIGITS", help="pressed in mid-call; end a claim with #")
     add("--keys-at", type=float, default=5.0, metavar="SECONDS")
@@ -52,7 +53,7 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 def plan(options: argparse.Namespace) -> list[Call]:
     carrier = CARRIERS[options.carrier]
-    given = {"claim": options.claim, "enroll": options.enroll} | dict(
+    given = {"claim": options.claim, "enroll": options.enroll, "consent": options.consent} | dict(
         p.partition("=")[::2] for p in options.parameter
     )
     parameters = {key: value for key, value in given.items() if value}

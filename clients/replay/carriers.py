@@ -6,12 +6,15 @@ import json
 import time
 import uuid
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import ClassVar
-from urllib.parse import urlencode
 
 import jwt
 
 Message = str | bytes
+
+_CALLER, _CALLED = "+15550100", "+15550101"
+_LONGEST_FORK_CREDENTIALS = 91
 
 
 @dataclass
@@ -85,6 +88,8 @@ class Twilio(Carrier):
 
 
 class Telnyx(Carrier):
+    """As after `streaming_start`, the one command that takes custom parameters."""
+
     codec = "pcm_mulaw"
 
     def headers(self, token: str | None, secret: str | None, url: str) -> dict[str, str]:
@@ -92,10 +97,10 @@ class Telnyx(Carrier):
 
     def opening(self) -> list[Message]:
         start = {
-            "call_control_id": self.call,
-            "custom_parameters": self.parameters,
+            "user_id": "u1", "call_control_id": self.call, "call_session_id": self.stream, "from": _CALLER,
+            "to": _CALLED, "tags": [], "client_state": None, "custom_parameters": self.parameters,
             "media_format": {"encoding": "PCMU", "sample_rate": 8000, "channels": 1},
-        }
+        }  # fmt: skip
         return [
             _json(event="connected", version="1.0.0"),
             _json(event="start", sequence_number="1", stream_id=self.stream, start=start),
@@ -105,7 +110,8 @@ class Telnyx(Carrier):
         return _media(f'"sequence_number":"{number + 1}","stream_id":"{self.stream}"', number, packet)
 
     def digit(self, key: str) -> Message:
-        return _json(event="dtmf", stream_id=self.stream, dtmf={"digit": key})
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        return _json(event="dtmf", stream_id=self.stream, occurred_at=now, dtmf={"digit": key})
 
     def closing(self) -> list[Message]:
         return [_json(event="stop", stream_id=self.stream, stop={"call_control_id": self.call})]
@@ -129,33 +135,54 @@ class _WithPassword(Carrier):
 
 
 class Asterisk(_WithPassword):
+    """`Dial(WebSocket/streamid/c(ulaw)f(json))`, after `Set(__STREAMID_<NAME>=...)` for each parameter."""
+
     codec = "pcm_mulaw"
     subprotocol = "media"
 
-    def path(self) -> str:
-        return super().path() + (f"?{urlencode(self.parameters)}" if self.parameters else "")
-
     def opening(self) -> list[Message]:
-        return [
-            f"MEDIA_START connection_id:c1 channel_id:{self.call} format:ulaw optimal_frame_size:160 ptime:20"
-        ]
+        variables = {f"__STREAMID_{name.upper()}": value for name, value in self.parameters.items()}
+        variables |= {
+            "MEDIA_WEBSOCKET_CONNECTION_ID": "streamid",
+            "MEDIA_WEBSOCKET_OPTIMAL_FRAME_SIZE": "160",
+        }
+        start = _json(
+            event="MEDIA_START", connection_id="streamid", channel=f"WebSocket/streamid/0x{self.stream[:12]}",
+            channel_id=self.call, format="ulaw", optimal_frame_size=160, ptime=20,
+            channel_variables=variables,
+        )  # fmt: skip
+        return [start]
 
     def digit(self, key: str) -> Message:
-        return f"DTMF_END digit:{key} channel_id:{self.call}"
+        return _json(event="DTMF_END", channel_id=self.call, digit=key)
 
 
-class FreeSwitch(_WithPassword):
+class _AudioFork(_WithPassword):
+    """mod_audio_fork, which leaves out credentials that do not fit its buffer."""
+
+    def headers(self, token: str | None, secret: str | None, url: str) -> dict[str, str]:
+        fits = len(f"{self.name}:{token}".encode()) <= _LONGEST_FORK_CREDENTIALS
+        return super().headers(token if fits else None, secret, url)
+
+
+class FreeSwitch(_AudioFork):
     subprotocol = "audio.drachtio.org"
 
     def opening(self) -> list[Message]:
         return [json.dumps({"call": self.call, "sample_rate": 8000, "mix": "mono"} | self.parameters)]
 
 
-class Jambonz(_WithPassword):
+class Jambonz(_AudioFork):
     subprotocol = "audio.jambonz.org"
 
     def opening(self) -> list[Message]:
-        return [json.dumps({"callSid": self.call, "sampleRate": 8000, "mixType": "mono"} | self.parameters)]
+        about = {
+            "sampleRate": 8000, "mixType": self.parameters.get("mix", "mono"), "callSid": self.call,
+            "direction": "inbound", "from": _CALLER, "to": _CALLED, "callId": self.stream, "sipStatus": 200,
+            "sipReason": "OK", "callStatus": "in-progress", "accountSid": "a1", "traceId": self.stream,
+            "applicationSid": "p1",
+        }  # fmt: skip
+        return [json.dumps(about | self.parameters)]
 
     def digit(self, key: str) -> Message:
         return _json(event="dtmf", dtmf=key, duration="1280")

@@ -11,7 +11,8 @@ from streamid.server import access
 from streamid.server.telephony.call import CallConnection
 from streamid.server.telephony.carriers.asterisk import format_named
 from streamid.server.telephony.carriers.audiosocket import AudioSocket
-from streamid.server.telephony.carriers.parameters import Parameters, normalised
+from streamid.server.telephony.carriers.fields import Fields
+from streamid.server.telephony.carriers.parameters import match
 from streamid.server.telephony.transports import AudioSocketTransport
 from streamid.service.services import Services
 
@@ -25,7 +26,7 @@ async def listening(services: Services, settings: AudioSocketSettings, *, shared
             "AudioSocket has no credentials; list your PBX's networks in server.audiosocket.allow"
         )
     format_named(settings.format or "slin")
-    Parameters.parse(normalised(settings.parameters))
+    _check(settings.parameters)
     sessions: set[asyncio.Task[None]] = set()
 
     def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -50,6 +51,15 @@ async def listening(services: Services, settings: AudioSocketSettings, *, shared
     finally:
         server.close()
         await asyncio.gather(*sessions)
+
+
+def _check(parameters: dict[str, str]) -> None:
+    """No application shares these fields, so each must be a parameter."""
+    for key, value in parameters.items():
+        if not ((found := match(key, value, shared=False)) and found.exact):
+            raise ConfigError(f"server.audiosocket.parameters: unknown call parameter {key!r}")
+    (fields := Fields()).add(parameters.items())
+    fields.parameters()
 
 
 def is_allowed(peer: str, settings: AudioSocketSettings) -> bool:

@@ -5,8 +5,8 @@ from unittest.mock import AsyncMock
 import numpy as np
 import pytest
 
-from clients.replay.carriers import CARRIERS, AudioSocket, FreeSwitch, Jambonz, Twilio, Vonage
-from streamid import AudioFormat
+from clients.replay.carriers import CARRIERS, Asterisk, AudioSocket, FreeSwitch, Jambonz, Twilio, Vonage
+from streamid import AudioFormat, ConfigError
 from tests.server.support import (
     call,
     decisions,
@@ -84,11 +84,27 @@ async def test_a_takeover_behind_another_claim_is_revoked_and_counts_as_a_failur
         ("jambonz", '{"callSid": "c1", "encoding": "opus"}', "unsupported_codec"),
         ("vonage", '{"call": "c1", "content-type": "audio/amr"}', "unsupported_codec"),
         ("telnyx?call=c1", "not json", "bad_request"),
+        ("freeswitch?call=c1&claim=ana", '{"claim": "bo"}', "bad_request"),
+        ("vonage", Vonage({"enrol": "cy"}, call="c1").opening()[0], "bad_request"),
     ],
 )
 async def test_a_call_that_fails_at_its_start_is_reported_under_its_id(server, route, opening, code):
     error, end = await events_of(server, f"/v1/{route}", [opening])
     assert (error["code"], error["call"], end["reason"], end["call"]) == (code, "c1", code, "c1")
+
+
+async def test_a_query_left_over_on_asterisk_decides_enrols_and_locks_nobody(start_server, recognizer):
+    server = await start_server(calls={"max_failed_claims": 1})
+    for query in ("claim=bo", "enroll=cy", "call=earlier"):
+        events = await events_of(server, f"/v1/asterisk?{query}", messages(Asterisk(call="c1"), talk("ana")))
+        assert [(event["type"], event["call"]) for event in events] == [("error", "c1"), ("end", "c1")]
+    assert len(recognizer.store.speakers()) == 2
+    assert verdicts(await call(server, Asterisk({"claim": "bo"}), SHORT)) == ["accept"]
+
+
+async def test_audiosockets_settings_hold_parameters_alone(start_server):
+    with pytest.raises(ConfigError, match="unknown call parameter 'keypad'"):
+        await start_server(audiosocket={"port": 0, "parameters": {"keypad": "true"}})
 
 
 async def test_not_enrolled_is_not_a_reject_and_the_call_goes_on(server):
@@ -168,7 +184,7 @@ async def test_a_call_enrols_its_caller(server, monkeypatch):
     "carrier",
     [
         Vonage({"enroll": "cy"}),
-        Jambonz({"enroll": "cy", "mixType": "mixed", "mix": "mono"}),
+        Jambonz({"enroll": "cy", "mixType": "mixed"}),
         FreeSwitch({"enroll": "cy", "mix": "mixed"}),
         FreeSwitch({"enroll": "cy", "mix": ""}),
     ],

@@ -133,9 +133,9 @@ def test_audiosocket_takes_its_rate_from_the_type_or_the_settings():
 @pytest.mark.parametrize("name", sorted(set(ADAPTERS) - {"freeswitch"}))
 @pytest.mark.parametrize(("query", "claims"), [({"dtmf_claim": "true"}, ["42"]), ({}, [])])
 def test_digits_claim_only_when_the_call_asks(name, query, claims):
-    sender = senders.CARRIERS[name]()
+    sender = senders.CARRIERS[name](query)
     call = [*sender.opening(), sender.audio(1, bytes(160)), *map(sender.digit, "9*42##7")]
-    assert fed(name, call, query)[0].claims == claims
+    assert fed(name, call, query if name == "audiosocket" else {})[0].claims == claims
 
 
 def test_telnyx_digits_are_put_in_order_and_freeswitch_text_claims():

@@ -10,7 +10,8 @@ import orjson
 from streamid.audio.formats import AudioFormat
 from streamid.config.server import ServerSettings
 from streamid.errors import AudioError, UsageError
-from streamid.server.telephony.carriers.parameters import Parameters, normalised
+from streamid.server.telephony.carriers.fields import Fields, Pairs
+from streamid.server.telephony.carriers.parameters import Parameters
 from streamid.service.calls import CallRequest
 
 _LONGEST_ID = 256
@@ -37,10 +38,14 @@ class Adapter(ABC):
     """`feed` it each message. `facts` is set before any audio comes out."""
 
     name: ClassVar[str]
+    _extras: ClassVar[Mapping[str, str]] = {}
+    _has_stereo: ClassVar[bool] = False
 
-    def __init__(self, settings: ServerSettings, query: Mapping[str, str]) -> None:
+    def __init__(self, settings: ServerSettings, query: Mapping[str, str] | list[tuple[str, str]]) -> None:
+        """`query` is the URL's. As a list, it can show a name that is repeated."""
         self._settings = settings
-        self._fields = normalised(query)
+        self._fields = Fields(self._extras)
+        self._take_query(query if isinstance(query, list) else query.items())
         self._digits: list[tuple[str, str]] = []
         self._call: object = None
         """The carrier's id. Set it before anything that can fail."""
@@ -52,8 +57,8 @@ class Adapter(ABC):
     @property
     def labels(self) -> dict[str, str]:
         """`track`, and `call` if it is known: as far as they came, should the start have failed."""
-        labels = {"track": "outbound" if self._fields.get("track") == "outbound" else "inbound"}
-        call = self._fields.get("call", self._call)
+        labels = {"track": "outbound" if self._fields.first("track") == "outbound" else "inbound"}
+        call = self._fields.first("call") or self._call
         if isinstance(call, str | int) and 0 < len(str(call)) <= _LONGEST_ID:
             labels["call"] = str(call)
         return labels
@@ -84,7 +89,7 @@ class Adapter(ABC):
         """The caller's audio that is now in order."""
         try:
             return self._read(message)
-        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
             fault = (
                 f"it lacks {error}" if isinstance(error, KeyError) else "it is not in the carrier's format"
             )
@@ -97,11 +102,16 @@ class Adapter(ABC):
     @abstractmethod
     def _read(self, message: str | bytes) -> bytes: ...
 
+    def _take_query(self, query: Pairs) -> None:
+        self._fields.add(query)
+
     def _begin(self, audio_format: AudioFormat, *, mixed: bool = False) -> Parameters:
         """`mixed` is the carrier's usual way, which the parameter `mix` overrides."""
         if self.facts is not None:
             raise UsageError("the call has already started")
-        parameters = Parameters.parse(self._fields)
+        parameters = self._fields.parameters()
+        if parameters.mix == "stereo" and not self._has_stereo:
+            raise UsageError(f"call parameter mix: {self.name} sends one channel, so use mono or mixed")
         call = parameters.call or self._call
         if not isinstance(call, str | None) or len(call or "") > _LONGEST_ID:
             raise UsageError(f"a call's id must be text of at most {_LONGEST_ID} characters")

@@ -3,8 +3,9 @@
 from typing import Any
 
 from streamid.audio.formats import AudioFormat
+from streamid.errors import UsageError
 from streamid.server.telephony.carriers.adapter import Adapter, CodecError, json_object
-from streamid.server.telephony.carriers.parameters import normalised
+from streamid.server.telephony.carriers.fields import Fields, Pairs, pairs_of
 
 FORMATS = {
     "ulaw": AudioFormat(8000, "mulaw"),
@@ -15,6 +16,7 @@ FORMATS = {
         for rate in (12_000, 16_000, 24_000, 32_000, 44_100, 48_000, 96_000, 192_000)
     },
 }
+_HARMLESS_IN_QUERY = {"mode", "track", "mix"}
 
 
 def format_named(codec: str) -> AudioFormat:
@@ -25,6 +27,14 @@ def format_named(codec: str) -> AudioFormat:
 
 class Asterisk(Adapter):
     name = "asterisk"
+    _leftover: str | None = None
+
+    def _take_query(self, query: Pairs) -> None:
+        """Asterisk keeps a dial string's `v()` for later calls, so the query may be about another caller."""
+        (asked := Fields()).add(query := list(query))
+        self._leftover = min(asked.names - _HARMLESS_IN_QUERY, default=None)
+        if self._leftover is None:
+            super()._take_query(query)
 
     def _read(self, message: str | bytes) -> bytes:
         if isinstance(message, bytes):
@@ -32,11 +42,14 @@ class Asterisk(Adapter):
             return message
         control = json_object(message) if message.lstrip().startswith("{") else _plain(message)
         if control["event"] == "MEDIA_START":
-            self._call = control.get("channel_id") or control.get("connection_id")
-            # A dialplan has variables of its own, such as MODE, so most need the prefix.
-            for key, value in normalised(control.get("channel_variables") or {}).items():
-                if key in ("claim", "enroll") or key.startswith("streamid_"):
-                    self._fields[key.removeprefix("streamid_")] = value
+            # Not `connection_id`, which is the same for every call.
+            self._call = control.get("channel_id") or control.get("channel")
+            self._fields.add(pairs_of(control.get("channel_variables")), shared=True)
+            if self._leftover:
+                raise UsageError(
+                    f"`{self._leftover}` in the URL may be an earlier call's: use "
+                    f"Set(__STREAMID_{self._leftover.upper()}=...) in place of v(), and restart Asterisk"
+                )
             self._begin(format_named(control["format"]))
         elif control["event"] == "DTMF_END":
             self._press(control["digit"])

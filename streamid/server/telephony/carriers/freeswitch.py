@@ -1,26 +1,32 @@
 """FreeSWITCH's mod_audio_stream and mod_audio_fork: optional metadata, then linear audio."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 
 from streamid.audio.formats import AudioFormat
 from streamid.errors import AudioError
-from streamid.server.telephony.carriers.adapter import Adapter, CodecError, json_object
-from streamid.server.telephony.carriers.parameters import normalised
+from streamid.server.telephony.carriers.adapter import Adapter, CodecError
+from streamid.server.telephony.carriers.fields import Fields, assignments_in, decoded, pairs_of
 
 _LINEAR = ("l16", "s16le", "pcm", "linear16", "audio/l16")
+ANNOUNCED = {"samplerate": "rate", "mixtype": "mix"} | {
+    name: name for name in ("callsid", "uuid", "encoding", "codec", "channels")
+}
 
 
 class FreeSwitch(Adapter):
     name = "freeswitch"
+    _extras: ClassVar[Mapping[str, str]] = ANNOUNCED | {"rate": "rate", "streamidrate": "rate"}
+    _has_stereo = True
     _channel: int | None = None
     """The caller's, in stereo."""
     _odd_bytes = b""
 
     def _read(self, message: str | bytes) -> bytes:
         if isinstance(message, str):
-            self._text(self._metadata(message))
+            self._text(message)
             return b""
         if self.facts is None:
             self._start_unannounced()
@@ -31,18 +37,24 @@ class FreeSwitch(Adapter):
         self._odd_bytes = audio[whole:]
         return np.frombuffer(audio[:whole], "<i2")[self._channel :: 2].tobytes()
 
-    def _metadata(self, text: str) -> dict[str, Any]:
-        """It is free-form, but broken JSON must not pass for a call without a claim."""
-        return normalised(json_object(text)) if text.lstrip().startswith("{") else {}
+    def _metadata(self, text: str) -> dict[str, Any] | None:
+        """None if it is free text. Broken JSON must not pass for a call without a claim."""
+        return decoded(text) if text.lstrip().startswith("{") else None
 
-    def _text(self, fields: dict[str, Any]) -> None:
-        if self.facts is None:
-            self._fields |= fields
+    def _text(self, text: str) -> None:
+        metadata, started = self._metadata(text), self.facts is not None
+        if started and metadata and metadata.get("event") == "dtmf":
+            self._press(metadata["dtmf"])
+            return
+        fields = Fields() if started else self._fields
+        if metadata is None:
+            fields.screen(assignments_in(text))
+        else:
+            fields.add(pairs_of(metadata), shared=started)
+        if not started:
             self._start()
-        elif fields.get("event") == "dtmf":
-            self._press(fields["dtmf"])
-        elif isinstance(claim := fields.get("claim"), str | int):
-            self.claims.append(str(claim))
+        elif (claim := fields.claim_after(self._fields)) is not None:
+            self.claims.append(claim)
 
     def _start_unannounced(self) -> None:
         self._start()
@@ -51,21 +63,22 @@ class FreeSwitch(Adapter):
         return self._settings.freeswitch.sample_rate, self._settings.freeswitch.mix
 
     def _start(self) -> None:
-        self._call = self._first("callsid", "uuid")
+        fields = self._fields
+        self._call = fields.first("callsid") or fields.first("uuid")
         rate, mix = self._defaults()
-        codec = self._first("encoding", "codec") or "l16"
+        codec = fields.first("encoding") or fields.first("codec") or "l16"
         if str(codec).lower() not in _LINEAR:
             raise CodecError.naming(codec, "L16")
-        channels = int(self._first("channels") or 1)
-        mix = self._first("mixtype", "mix") or ("stereo" if channels == 2 else mix)
+        channels = int(fields.only("channels") or 1)
+        fields.default("mix", "stereo" if channels == 2 else mix)
+        mix = fields.only("mix")
         if channels not in (1, 2) or (channels == 2 and mix != "stereo"):
             raise AudioError(f"{channels} channels do not fit the mix; send mono, mixed or stereo")
-        self._fields["mix"] = mix
-        given_rate = str(self._first("samplerate", "sample_rate", "rate") or rate).replace("k", "000")
         # Nothing on the wire tells `mono` from `mixed`.
-        parameters = self._begin(AudioFormat(int(given_rate)), mixed=True)
+        parameters = self._begin(AudioFormat(_hertz(fields.only("rate", _hertz) or rate)), mixed=True)
         if mix == "stereo":
             self._channel = int(parameters.track == "outbound")
 
-    def _first(self, *names: str) -> Any:
-        return next((self._fields[name] for name in names if name in self._fields), None)
+
+def _hertz(rate: object) -> int:
+    return int(str(rate).replace("k", "000"))

@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from streamid.server.telephony.carriers.adapter import json_object
-from streamid.server.telephony.carriers.freeswitch import FreeSwitch
-from streamid.server.telephony.carriers.parameters import normalised
+from streamid.server.telephony.carriers.fields import decoded
+from streamid.server.telephony.carriers.freeswitch import ANNOUNCED, FreeSwitch
 
 
 class Jambonz(FreeSwitch):
     name = "jambonz"
+    _extras = ANNOUNCED
 
     def _metadata(self, text: str) -> dict[str, Any]:
-        return normalised(json_object(text))
+        if not isinstance(metadata := decoded(text), dict):
+            raise TypeError
+        return metadata
 
     def _start_unannounced(self) -> None:
         self._started()

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from binascii import a2b_base64
-from typing import Any
+from typing import Any, ClassVar
 
 from streamid.audio.formats import AudioFormat, Encoding
 from streamid.errors import AudioError
 from streamid.server.telephony.carriers.adapter import Adapter, CodecError, json_object
+from streamid.server.telephony.carriers.fields import decoded, pairs_of
 from streamid.server.telephony.carriers.ordering import Sequencer
 
 _ENCODINGS: dict[str, Encoding] = {
@@ -16,6 +17,7 @@ _HIGHEST_RATE = 48_000
 
 
 class MediaStream(Adapter):
+    _custom_key: ClassVar[str]
     _sequencer: Sequencer | None = None
 
     @abstractmethod
@@ -35,12 +37,20 @@ class MediaStream(Adapter):
         if event == "media":
             return self._media(parsed["media"])
         if event == "start":
+            self._take_fields(decoded(message))
             self._start(parsed["start"])
         elif event == "dtmf":
             self._press(parsed["dtmf"]["digit"], str(parsed.get("occurred_at", "")))
         elif event == "stop":
             self.stopped = True
         return b""
+
+    def _take_fields(self, message: dict[str, Any]) -> None:
+        start = message["start"]
+        self._fields.add(pairs_of(start.get(self._custom_key)))
+        # Telnyx does not document where they come, so they must not be missed elsewhere.
+        known = ("start", "tracks", self._custom_key)
+        self._fields.screen(pair for pair in (*message.items(), *start.items()) if pair[0] not in known)
 
     def _begin_media(self, codec: str, rate: int, channels: int) -> None:
         if codec.lower() not in _ENCODINGS:

@@ -1,7 +1,10 @@
-"""What a call asks for, from its URL and its carrier's custom fields."""
+"""What a call asks for, and the names under which it may ask."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+import re
+from dataclasses import dataclass
+from functools import cache
+from string import ascii_lowercase, digits
+from typing import Literal, get_args
 
 from pydantic import ConfigDict, ValidationError
 
@@ -12,10 +15,26 @@ from streamid.errors import UsageError
 Mode = Literal["identify", "verify", "enroll"]
 Track = Literal["inbound", "outbound"]
 
+_PREFIX = "streamid"
+# `stream_id`, `streamId` and `upstreamid_2` are an application's own.
+_PREFIXED = re.compile(r"(?<![a-zA-Z])(?:(?i:streamid)[\W_]+[^\W_]|[sS]treamid[A-Z])")
+_PATH_SEPARATORS = re.compile(r"[.\[;:?/]")
+_LONGEST_KEY = 100
+
+_DISTINCTIVE = ("claim", "enroll", "consent", "dtmf_claim")
+_CHOICES = {"mode": get_args(Mode), "track": get_args(Track), "mix": get_args(Mix), "call": ()}
+"""Applications use these names too, so only its value can show that a doubtful field is meant for us."""
+_OTHER_WORDS = {
+    "claim": ("verify", "claimed", "claimname", "claimas"),
+    "enroll": ("enrolment", "enrollment", "enrolname", "enrollname", "enrolas", "enrollas"),
+    "mix": ("mixtype",),
+}
+_UNRELATED_WORDS = ("content", "code", "node", "model", "trace")
+_NO_CONSENT = ("no", "false", "0", "none", "off", "denied", "declined", "refused")
+
 
 class Parameters(Section):
-    # Other fields belong to the user's own application. An account number may come as a number.
-    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # an account number may come as a number
 
     claim: str | None = None
     enroll: str | None = None
@@ -27,11 +46,13 @@ class Parameters(Section):
     mix: Mix | None = None
 
     @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> "Parameters":
+    def parse(cls, values: dict[str, object]) -> "Parameters":
         try:
-            parsed = cls.model_validate(fields)
+            parsed = cls.model_validate(values)
         except ValidationError as error:
             raise UsageError(f"call parameter {describe_invalid(error, 'parameter')}") from None
+        if parsed.enroll is not None and (parsed.consent or "").strip().lower() in _NO_CONSENT:
+            raise UsageError("call parameter consent: it must say how the caller agreed to be enrolled")
         return parsed.model_copy(update={"mode": parsed._mode()})
 
     def _mode(self) -> Mode:
@@ -42,6 +63,62 @@ class Parameters(Section):
         return mode
 
 
-def normalised(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys in lower case. An empty value, as from an unset dialplan variable, is no value."""
-    return {key.lower(): value for key, value in fields.items() if value not in ("", None)}
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A field that is meant for us, or looks it."""
+
+    name: str | None
+    """The parameter. None if only the prefix is ours."""
+    exact: bool
+
+
+def squeezed(key: str) -> str:
+    """Without case and separators, such as the underscores that Asterisk leaves on an inherited variable."""
+    return re.sub(r"[\W_]", "", key[:_LONGEST_KEY].lower())
+
+
+_NAMES = {squeezed(name): name for name in Parameters.model_fields}
+
+
+def match(key: str, value: object, *, shared: bool) -> Match | None:
+    """None for an application's own field. `shared` is for a place where `mode`, say, is seldom ours."""
+    word = squeezed(key)
+    bare = word.removeprefix(_PREFIX)
+    if (name := _NAMES.get(bare)) and (bare != word or name in _DISTINCTIVE or not shared):
+        return Match(name, exact=True)
+    for spelling in (bare, squeezed(_PATH_SEPARATORS.split(key[:_LONGEST_KEY])[-1])):
+        name = _near_misses().get(spelling)
+        if name and (name in _DISTINCTIVE or (isinstance(value, str) and value.lower() in _CHOICES[name])):
+            return Match(name, exact=False)
+    if word == "mixed":
+        return Match("mix", exact=False)
+    for spelling, name in _NAMES.items():
+        if word.endswith(spelling) and word.removesuffix(spelling) in _near_prefixes():
+            return Match(name, exact=False)
+    return Match(None, exact=False) if _PREFIXED.search(key[:_LONGEST_KEY]) else None
+
+
+@cache
+def _near_misses() -> dict[str, str]:
+    return {
+        spelling: name
+        for word, name in _NAMES.items()
+        for spelling in (*_one_edit_from(word), *_OTHER_WORDS.get(name, ()))
+        if spelling not in _UNRELATED_WORDS
+    }
+
+
+@cache
+def _near_prefixes() -> set[str]:
+    return _one_edit_from(_PREFIX)
+
+
+def _one_edit_from(word: str) -> set[str]:
+    """With a character added, dropped or changed, or two swapped; and the word itself."""
+    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    return {
+        head + new + rest
+        for head, tail in cuts
+        for new in ("", *ascii_lowercase, *digits)
+        for rest in (tail, tail[1:])
+    } | {head + tail[1::-1] + tail[2:] for head, tail in cuts}

@@ -6,21 +6,17 @@ import numpy as np
 
 from streamid.errors import AudioError
 from streamid.server.telephony.carriers.media_stream import MediaStream
-from streamid.server.telephony.carriers.parameters import normalised
 
 _CONVINCING_LEAD = 1e8
 
 
 class Telnyx(MediaStream):
     name = "telnyx"
+    _custom_key = "custom_parameters"
     _big_endian_lead = 0.0
 
     def _start(self, start: dict[str, Any]) -> None:
         self._call = start.get("call_control_id")
-        custom = start.get("custom_parameters") or {}
-        if isinstance(custom, list):
-            custom = {pair["name"]: pair["value"] for pair in custom}
-        self._fields |= normalised(custom)
         media = start["media_format"]
         self._begin_media(media["encoding"], int(media["sample_rate"]), int(media.get("channels", 1)))
 

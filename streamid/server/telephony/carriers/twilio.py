@@ -4,15 +4,14 @@ from typing import Any
 
 from streamid.errors import UsageError
 from streamid.server.telephony.carriers.media_stream import MediaStream
-from streamid.server.telephony.carriers.parameters import normalised
 
 
 class Twilio(MediaStream):
     name = "twilio"
+    _custom_key = "customParameters"
 
     def _start(self, start: dict[str, Any]) -> None:
         self._call = start.get("callSid")
-        self._fields |= normalised(start.get("customParameters") or {})
         media = start["mediaFormat"]
         self._begin_media(media["encoding"], int(media["sampleRate"]), int(media.get("channels", 1)))
         track = self._started().parameters.track
