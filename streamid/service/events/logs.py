@@ -2,13 +2,12 @@
 
 import json
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from streamid.service.events.spool import Spool
+from streamid.service.events.spool import LineWriter, Spool
 
 _log = logging.getLogger("streamid.server")
 
@@ -38,7 +37,7 @@ class _JsonLines(logging.Handler):
 @contextmanager
 def to_standard_error() -> Iterator[None]:
     """Only the server's own logger goes below WARNING: libraries' details hold tokens and audio."""
-    spool = Spool(lambda line: os.write(sys.stderr.fileno(), line))
+    spool = Spool(LineWriter(lambda: sys.stderr.fileno()))
     root = logging.getLogger()
     handlers, root.handlers = root.handlers, [_JsonLines(spool)]
     _log.setLevel(logging.INFO)
