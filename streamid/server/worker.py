@@ -1,7 +1,7 @@
 """One of `streamid serve --workers`' processes.
 
 Its input is a `Plan` and then the signals to obey. Its output is an empty line once it is ready, or
-why it cannot start.
+why it cannot start, among heartbeats.
 """
 
 import asyncio
@@ -10,17 +10,37 @@ import pickle
 import signal
 import socket
 import sys
+import threading
+from contextlib import suppress
 
 from streamid.errors import StreamIdError
 from streamid.server import app
 from streamid.server.cluster.links import SocketLink
-from streamid.server.cluster.supervisor import Plan
+from streamid.server.cluster.supervisor import HEARTBEAT, HEARTBEAT_SECONDS, Plan
 from streamid.service.events import logs
 from streamid.service.peers import Peers
 from streamid.service.recognizer import Recognizer
 
 
-async def _serve(recognizer: Recognizer, plan: Plan, number: int, link: SocketLink) -> None:
+def _beat() -> None:
+    with suppress(OSError):  # the supervisor has died, or is not reading
+        os.write(sys.stdout.fileno(), HEARTBEAT)
+
+
+def _beat_until(ready: threading.Event) -> None:
+    """From a thread, since a start may compile kernels or recompute a whole store."""
+    while not ready.wait(HEARTBEAT_SECONDS):
+        _beat()
+
+
+def _beat_on(loop: asyncio.AbstractEventLoop) -> None:
+    _beat()
+    loop.call_later(HEARTBEAT_SECONDS, _beat_on, loop)
+
+
+async def _serve(
+    recognizer: Recognizer, plan: Plan, number: int, link: SocketLink, ready: threading.Event
+) -> None:
     loop, orders = asyncio.get_running_loop(), sys.stdin.fileno()
     signals: asyncio.Queue[int] = asyncio.Queue()
 
@@ -33,6 +53,8 @@ async def _serve(recognizer: Recognizer, plan: Plan, number: int, link: SocketLi
     async with app.running(recognizer, plan.host, plan.port, peers, worker=number) as server:
         loop.add_reader(orders, take_order)
         print(flush=True)
+        ready.set()
+        _beat_on(loop)
         await server.until_stopped(signals)
 
 
@@ -41,10 +63,12 @@ def main(number: int, link: int) -> None:
 
     # A service manager may signal every process, and with the supervisor's order that would be twice.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.set_blocking(sys.stdout.fileno(), False)
+    threading.Thread(target=_beat_until, args=[ready := threading.Event()], daemon=True).start()
     plan: Plan = pickle.load(sys.stdin.buffer)
     try:
         with Recognizer(plan.store, plan.config) as recognizer, logs.to_standard_error():
-            run(_serve(recognizer, plan, number, SocketLink(socket.socket(fileno=link))))
+            run(_serve(recognizer, plan, number, SocketLink(socket.socket(fileno=link)), ready))
     except StreamIdError as error:
         print(error, flush=True)
 

@@ -1,4 +1,4 @@
-"""Runs several workers on one port, replaces any that dies, and passes frames between them."""
+"""Runs several workers on one port, replaces any that dies or hangs, and passes frames between them."""
 
 import asyncio
 import dataclasses
@@ -20,6 +20,10 @@ from streamid.server.ports import reserved
 from streamid.service.events import logs
 from streamid.service.peers import Link, new_server_id
 
+HEARTBEAT = b"\0"
+HEARTBEAT_SECONDS = 0.5
+_HUNG_SECONDS = 20  # far longer than a turn of an overloaded event loop
+_HUNG_STARTING_SECONDS = 120  # imports and loading a model can hold up the thread that beats
 _RESTART_SECONDS = 1
 
 
@@ -95,22 +99,45 @@ class Supervisor:
                     stdin=PIPE, stdout=PIPE, pass_fds=[its_end.fileno()], start_new_session=True,
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 )  # fmt: skip
-            assert worker.stdin is not None and worker.stdout is not None
+            assert worker.stdin is not None
             self._starting.add(worker)
             worker.stdin.write(pickle.dumps(self._plan))  # not as arguments, which any user can read
-            report = await worker.stdout.readline()
-            self._starting.remove(worker)
-            if report == b"\n":
+            fault = await self._follow(number, worker)
+            status = await worker.wait()
+            self._starting.discard(worker)
+            self._serving.discard(worker)
+            worker.stdin.close()
+        return fault or f"a worker ended with status {status}"
+
+    async def _follow(self, number: int, worker: Process) -> str:
+        """Reads a worker's output to its end, and kills it if it falls silent. Gives the fault, if known."""
+        assert worker.stdin is not None and worker.stdout is not None
+        report = b""
+        while True:
+            patience = _HUNG_STARTING_SECONDS if worker in self._starting else _HUNG_SECONDS
+            if (output := await _read_within(worker.stdout, patience)) is None:
+                with suppress(ProcessLookupError):
+                    worker.kill()
+                return f"a worker hung for {patience} s"
+            if not output:
+                return report.decode(errors="replace").strip()
+            report += output.replace(HEARTBEAT, b"")
+            if worker in self._starting and report.startswith(b"\n"):
+                self._starting.remove(worker)
                 self._serving.add(worker)
                 if self._stopping:
                     worker.stdin.close()
                 if not self._first_starts[number].done():
                     self._first_starts[number].set_result(None)
-            report += await worker.stdout.read()
-            status = await worker.wait()
-            self._serving.discard(worker)
-            worker.stdin.close()
-        return report.decode(errors="replace").strip() or f"a worker ended with status {status}"
+
+
+async def _read_within(reader: asyncio.StreamReader, seconds: float) -> bytes | None:
+    """Waits in short steps, so that a pause of this process or the whole machine counts as only one."""
+    for _ in range(round(seconds / HEARTBEAT_SECONDS)):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HEARTBEAT_SECONDS):
+                return await reader.read(1 << 16)
+    return None
 
 
 @asynccontextmanager

@@ -7,12 +7,16 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import AsyncExitStack
 
 import pytest
 
 from clients.replay.carriers import Twilio
+from streamid import StreamIdError, load_config
+from streamid.server.cluster import supervisor
 from tests.server.support import (
+    Address,
     call,
     eventually,
     messages,
@@ -75,6 +79,67 @@ async def test_workers_are_one_server_through_a_crash_and_a_drain(store, tmp_pat
             assert (await until(subscriber, "end", call=name))[-1]["reason"] == "hangup"
         await read_all(subscriber)
         assert (subscriber.close_code, await asyncio.to_thread(server.running.wait, 60)) == (1001, 0)
+
+
+# Each worker notes its id. SIGUSR1 holds its event loop up for a second, and SIGUSR2 for good.
+STALLS = """
+import os, pathlib, signal, time
+pathlib.Path(__file__).with_name("pid").write_text(str(os.getpid()))
+signal.signal(signal.SIGUSR1, lambda *_: time.sleep(1))
+signal.signal(signal.SIGUSR2, lambda *_: time.sleep(3600))
+"""
+SLOW_START = """
+from streamid.service.recognizer import Recognizer
+load = Recognizer.__init__
+Recognizer.__init__ = lambda *arguments: time.sleep(25) or load(*arguments)
+"""
+
+
+@pytest.fixture
+def supervise(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "_HUNG_SECONDS", 3)
+    monkeypatch.setattr(supervisor, "_RESTART_SECONDS", 0)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def start(preamble=""):
+        (tmp_path / "sitecustomize.py").write_text(STALLS + preamble)
+        return supervisor.supervising(supervisor.Plan(str(store), load_config(), "127.0.0.1", 0), 1, None)
+
+    return start
+
+
+@pytest.mark.parametrize(
+    "hang", ["SIGUSR2", pytest.param("SIGSTOP", marks=pytest.mark.long)], ids=["stuck loop", "frozen"]
+)
+async def test_a_hung_worker_is_replaced_but_not_a_busy_one(supervise, tmp_path, caplog, hang):
+    async with supervise() as running:
+        first = (pid := tmp_path / "pid").read_text()
+        os.kill(int(first), signal.SIGUSR1)
+        assert (await Address(running.port).request("/healthz"))[0] == 200
+        os.kill(int(first), signal.Signals[hang])
+        await eventually(lambda: pid.read_text() not in ("", first))
+        assert [entry.fields["cause"] for entry in caplog.records] == ["a worker hung for 3 s"]
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(first), 0)
+
+
+@pytest.mark.long
+async def test_neither_a_slow_start_nor_a_pause_of_the_machine_is_a_hang(supervise, tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "_HUNG_STARTING_SECONDS", 20)
+    async with supervise(SLOW_START) as running:
+        os.kill(pid := int((tmp_path / "pid").read_text()), signal.SIGSTOP)
+        await asyncio.sleep(0.1)
+        time.sleep(4)  # the supervisor stands still too
+        await asyncio.sleep(0.1)
+        os.kill(pid, signal.SIGCONT)
+        assert (await Address(running.port).request("/healthz"))[0] == 200
+
+
+async def test_a_worker_that_freezes_while_starting_is_noticed(supervise, monkeypatch):
+    monkeypatch.setattr(supervisor, "_HUNG_STARTING_SECONDS", 1)
+    with pytest.raises(StreamIdError, match="hung"):
+        async with supervise("os.kill(os.getpid(), signal.SIGSTOP)"):
+            pass
 
 
 def test_a_port_in_use_is_refused_even_if_it_could_be_shared(cli):
