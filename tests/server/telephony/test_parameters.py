@@ -78,11 +78,8 @@ def test_a_parameter_may_be_repeated_but_not_contradicted(name):
     assert "twice" in refusal(name, {"claim": "4711", "CLAIM": "bo"})
     assert "twice" in refusal(name, {"streamid_mode": "verify"}, [("mode", "identify")])
     assert "twice" in refusal(name, {}, [("mode", "verify"), ("mode", "identify")])
-    if name != "asterisk":  # its JSON cannot repeat a key
-        repeated = [
-            text.replace("again", "claim") for text in opening(name, {"claim": "4711", "again": "bo"})
-        ]
-        assert "twice" in refusal(name, repeated, by=fed)
+    texts = opening(name, {"claim": "4711", "again": "bo"})
+    assert "twice" in refusal(name, [text.replace("again", "claim") for text in texts], by=fed)
 
 
 @everywhere
@@ -102,6 +99,7 @@ def test_an_applications_own_fields_are_ignored(name):
 def test_values_that_cannot_be_obeyed_are_refused(name):
     assert "agreed" in refusal(name, {"enroll": "4711", "consent": "False"})
     assert "2000 fields" in refusal(name, {"history": [0] * 3000, "claim": "4711"})
+    assert "65536 characters" in refusal(name, {"note": "x" * 70_000})
     if name not in ("freeswitch", "jambonz"):
         assert "one channel" in refusal(name, {"streamid_mix": "stereo"})
 

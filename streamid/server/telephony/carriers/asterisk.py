@@ -5,7 +5,7 @@ from typing import Any
 from streamid.audio.formats import AudioFormat
 from streamid.errors import UsageError
 from streamid.server.telephony.carriers.adapter import Adapter, CodecError, json_object
-from streamid.server.telephony.carriers.fields import Fields, Pairs, pairs_of
+from streamid.server.telephony.carriers.fields import Fields, Pairs, decoded, pairs_of
 
 FORMATS = {
     "ulaw": AudioFormat(8000, "mulaw"),
@@ -44,7 +44,8 @@ class Asterisk(Adapter):
         if control["event"] == "MEDIA_START":
             # Not `connection_id`, which is the same for every call.
             self._call = control.get("channel_id") or control.get("channel")
-            self._fields.add(pairs_of(control.get("channel_variables")), shared=True)
+            if "channel_variables" in control:
+                self._fields.add(pairs_of(decoded(message)["channel_variables"]), shared=True)
             if self._leftover:
                 raise UsageError(
                     f"`{self._leftover}` in the URL may be an earlier call's: use "

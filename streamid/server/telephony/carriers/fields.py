@@ -17,7 +17,7 @@ from streamid.server.telephony.carriers.parameters import Match, Parameters, mat
 Pairs = Iterable[tuple[str, Any]]
 
 _MOST_FIELDS = 2000
-_LONGEST_TEXT = 1 << 14  # that is searched for fields
+_LONGEST_MESSAGE = 1 << 16
 _ASSIGNMENTS = re.compile(r"(?:[\w.-]+=[^&,;^\s]*+[&,;^\s]*+)+")
 _ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]++)[\\"' ]*+[=:][\\"' ]*+([^&,;^\s\\"'{}\[\]]*)""")
 
@@ -32,6 +32,8 @@ class _Object(dict[str, Any]):
 
 def decoded(message: str | bytes) -> Any:
     """JSON that may hold parameters. `orjson` would keep only the last of a repeated key."""
+    if len(message) > _LONGEST_MESSAGE:
+        raise UsageError(f"a message with a call's fields may have {_LONGEST_MESSAGE} characters")
     orjson.loads(message)  # which alone refuses NaN and text that is not Unicode
     return json.loads(message, object_pairs_hook=_Object)
 
@@ -45,7 +47,7 @@ def pairs_of(fields: Any) -> Pairs:
 
 def assignments_in(text: str) -> Pairs:
     """Whatever in free text reads as `name=value` or `name: value`."""
-    return _ASSIGNMENT.findall(text[:_LONGEST_TEXT])
+    return _ASSIGNMENT.findall(text[:_LONGEST_MESSAGE])
 
 
 def _text(value: object) -> str:
@@ -144,7 +146,7 @@ class Fields:
 
 def _inside(key: str, value: Any) -> Pairs:
     """The fields that a value holds: as an object, as a list, or written out as text."""
-    if isinstance(value, str) and len(value) <= _LONGEST_TEXT:
+    if isinstance(value, str):
         if _ASSIGNMENTS.fullmatch(value):
             value = _Object(list(assignments_in(value)))
         elif value.lstrip().startswith(("{", "[")):
