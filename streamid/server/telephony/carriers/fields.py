@@ -19,7 +19,7 @@ Pairs = Iterable[tuple[str, Any]]
 _MOST_FIELDS = 2000
 _LONGEST_MESSAGE = 1 << 16
 _ASSIGNMENTS = re.compile(r"(?:[\w.-]+=[^&,;^\s]*+[&,;^\s]*+)+")
-_ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]++)[\\"' ]*+[=:][\\"' ]*+([^&,;^\s\\"'{}\[\]]*)""")
+_ASSIGNMENT = re.compile(r"""(?<![\w.-])([\w.-]++)[\\"' ]*+[=:][\\"' ]*+([^=&,;^\s\\"'{}\[\]]*)""")
 
 
 class _Object(dict[str, Any]):
