@@ -46,8 +46,13 @@ class WebhookSettings(Section):
     url: Annotated[str, Field(pattern=r"^https?://[^/\s]\S*$"), _Reachable] = Field(repr=False)
     secret: Secret
     timeout_seconds: float = Field(default=10.0, gt=0)
-    retry_seconds: tuple[float, ...] = (1, 5, 20, 60, 300)
-    max_pending: int = Field(default=50_000, ge=1)
+    retry_seconds: tuple[float, ...] = (1, 5, 20, 60, *[300] * 864)  # three days
+    max_pending: int = Field(default=200_000, ge=1)
+
+
+class UploadSettings(Section):
+    max_bytes: int = Field(default=128 << 20, ge=1024)
+    max_seconds: float = Field(default=2 * 3600.0, gt=0)
 
 
 class ServerSettings(Section):
@@ -63,6 +68,7 @@ class ServerSettings(Section):
     drain_seconds: float = Field(default=25.0, ge=0)
     audit_log: Path | None = None
     webhook: WebhookSettings | None = None
+    uploads: UploadSettings = Field(default_factory=UploadSettings)
     calls: CallSettings = Field(default_factory=CallSettings)
     twilio: TwilioSettings = Field(default_factory=TwilioSettings)
     telnyx: TelnyxSettings = Field(default_factory=TelnyxSettings)

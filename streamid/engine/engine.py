@@ -231,6 +231,10 @@ class Engine:
         await self._follower.catch_up()
         return result
 
+    async def catch_up(self) -> None:
+        """Take in the store's changes now, and not within the second."""
+        await self._follower.catch_up()
+
     def _enqueue(self, stream: LiveStream, *, hurry: bool) -> None:
         self._due.append(stream)
         self._any_due.set()

@@ -77,6 +77,9 @@ class Challenge(Task):
         over = yield from self._reply.hear(block)
         return (yield from self.finish(block.end)) if over or monotonic() > self._deadline else []
 
+    def attend(self, time: float) -> Steps:
+        return (yield from self.finish(time)) if monotonic() > self._deadline else []
+
     def finish(self, time: float) -> Steps:
         if monotonic() > self._deadline or self._reply.overlong:
             return self._conclude(time, "reject", "expired")

@@ -54,14 +54,14 @@ class Prompter:
         self._models = load_digit_models(self._config.recognition.file(MODEL_FILE))
         self._lessons: WeakSet[Lesson] = WeakSet()
 
-    def challenge(self, claim: str) -> Challenge:
-        """A task for one stream, with a new random prompt."""
+    def challenge(self, claim: str, *, question: bool = True) -> Challenge:
+        """A task for one stream, with a new random prompt. `question` lets the private question follow."""
         claim = normal_name(claim)
         attachments = self._store.attachments(claim)
         if (record := DigitRecord.among(attachments)) is None:
             raise NotEnrolledError(f"{claim!r} has no digits enrolled")
         own = self._models.background.adapted(self._statistics(claim, record))
-        private = PrivateQuestion.among(attachments)
+        private = PrivateQuestion.among(attachments) if question else None
         return Challenge(
             claim, own, self._models, private, self._config.prompts,
             is_current=lambda: PrivateQuestion.among(self._attachments(claim)) == private,

@@ -11,7 +11,7 @@ from websockets.datastructures import Headers
 from streamid.config.calls import EVERY_SCOPE, Scope
 from streamid.config.server import ServerSettings
 from streamid.errors import StreamIdError
-from streamid.server import signatures
+from streamid.server import call_tokens, signatures
 from streamid.service.grants import Grant
 
 _FORWARDING_HEADERS = ("forwarded", "via", "x-real-ip", "x-client-ip", "true-client-ip", "cf-connecting-ip")
@@ -55,6 +55,8 @@ def require_local(peer: str, headers: Headers) -> None:
 def for_token(settings: ServerSettings, token: object) -> Grant:
     matches = [t for t in settings.all_tokens if signatures.same(token, t.secret.get_secret_value())]
     if not matches:
+        if isinstance(token, str) and (grant := call_tokens.grant_of(settings, token)):
+            return grant
         raise UnauthorizedError("a valid token is needed: send `Authorization: Bearer <token>`")
     return Grant(matches[0].name, matches[0].scopes, "websocket", limited=True)
 

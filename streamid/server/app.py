@@ -8,27 +8,20 @@ from asyncio import FIRST_COMPLETED
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
-
-from websockets.asyncio.server import Server as Listener
-from websockets.asyncio.server import serve
 
 from streamid.config.server import TlsSettings
 from streamid.errors import ConfigError, UsageError
 from streamid.server import access
-from streamid.server.http import router
+from streamid.server.listener import listening
 from streamid.server.ports import binding
 from streamid.server.telephony import audiosocket
-from streamid.server.websocket.connection import Connection
 from streamid.service import call_requests
 from streamid.service.events import logs
 from streamid.service.peers import Peers
 from streamid.service.recognizer import Recognizer
 from streamid.service.services import Services, open_services
 
-_HANDSHAKE_SECONDS = 65  # a claim's answer may be awaited for 60
 _LAST_RESULTS_SECONDS = 10
-_CLOSING_SECONDS = 2
 _GC_THRESHOLD = 1000  # the command line's is for short runs, and would let closed connections pile up
 
 
@@ -68,7 +61,7 @@ async def running(
     tls = _tls_context(settings.tls) if settings.tls else None
     async with AsyncExitStack() as stack:
         services = await stack.enter_async_context(open_services(recognizer, peers, worker))
-        peers.answerers[call_requests.TOPIC] = partial(call_requests.answer_peer, services)
+        call_requests.answer_peers(services)
         await stack.enter_async_context(peers.joined())
         tcp_port = None
         if tcp := settings.audiosocket:
@@ -76,30 +69,17 @@ async def running(
                 tcp_port = await stack.enter_async_context(
                     audiosocket.listening(services, tcp, shared=shared)
                 )
-        with binding(host, port):
-            # No ping timeout: a sender that is being slowed down has its pongs go unread.
-            listener = await serve(
-                router.run_session, host, port, process_request=router.Router(services).process,
-                create_connection=Connection, select_subprotocol=router.select_subprotocol,
-                compression=None, ping_timeout=None, open_timeout=_HANDSHAKE_SECONDS, ssl=tls,
-                max_size=settings.max_message_bytes, max_queue=4, server_header=None, backlog=1024,
-                reuse_port=shared,
-            )  # fmt: skip
-        stack.push_async_callback(_stop, listener, services)
-        yield Server(listener.sockets[0].getsockname()[1], tcp_port, services)
+        port = await stack.enter_async_context(listening(services, host, port, tls, shared=shared))
+        stack.push_async_callback(_end_streams, services)
+        yield Server(port, tcp_port, services)
 
 
-async def _stop(listener: Listener, services: Services) -> None:
-    """Streams end first, so that subscribers get their last results."""
+async def _end_streams(services: Services) -> None:
+    """Before the sockets close, so that subscribers get their last results."""
     services.admission.end_all()
     with suppress(TimeoutError):
         await asyncio.wait_for(services.sinks.hub.all_ended(), _LAST_RESULTS_SECONDS)
     services.sinks.hub.close()
-    listener.close(close_connections=False)
-    with suppress(TimeoutError):
-        await asyncio.wait_for(listener.wait_closed(), _CLOSING_SECONDS)
-    for connection in list(listener.all_connections):
-        connection.transport.abort()
 
 
 def _tls_context(settings: TlsSettings) -> ssl.SSLContext:

@@ -30,6 +30,11 @@ class Admission:
     def busy(self) -> bool:
         return self._calls >= _SURELY_ROOM
 
+    @property
+    def is_strained(self) -> bool:
+        """Whether other work should give way to live calls."""
+        return self._calls > 0 and self.lag > self._settings.calls.max_lag_seconds / 2
+
     def check(self, *, call: bool) -> None:
         """Only calls are refused for lag: a native sender can be slowed down instead."""
         limits = self._settings.calls

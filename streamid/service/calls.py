@@ -8,7 +8,14 @@ from typing import Any, Literal
 from streamid.audio.formats import AudioFormat
 from streamid.consent import Consent
 from streamid.engine.engine import LiveStream
-from streamid.errors import EnrollmentError, LockedError, NotEnrolledError, StreamIdError, UsageError
+from streamid.errors import (
+    ConflictError,
+    EnrollmentError,
+    LockedError,
+    NotEnrolledError,
+    StreamIdError,
+    UsageError,
+)
 from streamid.names import normal_name
 from streamid.service.events.summary import Summary
 from streamid.service.grants import Grant
@@ -20,6 +27,7 @@ from streamid.tasks.events import Event, Unheard, Verification
 from streamid.tasks.identify import Identify
 
 _MOST_ATTEMPTS = 10  # on one call, or a caller could try every account number
+_TIMER_SLACK = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +85,7 @@ class CallSession(Session):
         `grant` is for a claim that comes from outside the call.
         """
         (grant := grant or self.grant).require("verify")
-        if self.recognizer.stores(self.task):
-            raise UsageError("a call that enrols takes no claims")
+        self._require_claimable()
         name, at = normal_name(name), self.received_seconds
         async with self._claiming:
             if not again and name != self._name and name in self._accepted:
@@ -89,6 +96,33 @@ class CallSession(Session):
                 self.task.claim(name, at=at, attempt=self._attempts, refusal=await self._screen(name))
                 self.stream.wake()
             return self._attempts
+
+    async def prompt(self, name: str) -> dict[str, Any]:
+        """A new attempt, decided by the caller's saying these digits."""
+        from streamid.prompted import Prompter  # slow to import, and seldom used
+
+        self._require_claimable()
+        name = normal_name(name)
+        challenge = await asyncio.to_thread(lambda: Prompter(self.recognizer).challenge(name, question=False))
+        async with self._claiming:
+            if self._over or not (self.stream and self.claims):
+                raise ConflictError("the call has ended")
+            if self._attempts >= _MOST_ATTEMPTS:
+                raise LockedError(f"a call may make {_MOST_ATTEMPTS} claims")
+            self.recognizer.start(challenge)
+            await self.claims.admit(name, self._attempts + 1, prompted=True)
+            self._name, self._attempts = name, self._attempts + 1
+            self.task.claim(name, at=self.received_seconds, attempt=self._attempts, test=challenge)
+            self.stream.wake()
+        asked = challenge.prompt
+        # A carrier may send nothing during silence, and the prompt must still expire.
+        asyncio.get_running_loop().call_later(asked.seconds + _TIMER_SLACK, self.stream.wake)
+        return {
+            "digits": asked.digits,
+            "seconds": asked.seconds,
+            "attempt": self._attempts,
+            "stream": self.report.id,
+        }
 
     async def answer(self, attempt: int, wait_seconds: float) -> dict[str, Any] | None:
         """The attempt's verification once it is final, or as it stands after the wait, if it has one."""
@@ -125,6 +159,10 @@ class CallSession(Session):
     @property
     def _speech_seconds(self) -> float:
         return self.task.speech_seconds
+
+    def _require_claimable(self) -> None:
+        if self.recognizer.stores(self.task):
+            raise UsageError("a call that enrols takes no claims")
 
     async def _screen(self, name: str) -> Unheard | None:
         assert self.claims is not None

@@ -15,7 +15,7 @@ class Claims:
         self._open: set[int] = set()
         self._latest: dict[int, Verification] = {}
         self._revoked: set[str] = set()
-        self._prompted = False
+        self._prompted: set[int] = set()
 
     async def admit(self, name: str, number: int = 1, *, prompted: bool = False) -> None:
         """Raises `NotEnrolledError`, for a name on the watchlist too, or `LockedError`."""
@@ -24,7 +24,7 @@ class Claims:
         if not person or store.is_listed(person) or gallery is None or name not in gallery.positions:
             raise NotEnrolledError(f"{name!r} is not enrolled")
         if store.grant.limited:
-            self._prompted = prompted
+            self._prompted |= {number} if prompted else set()
             self._attempts[number] = await self._lockout.begin(person.id, guessable=prompted)
             self._open.add(number)
 
@@ -51,7 +51,9 @@ class Claims:
             return
         self._open.remove(number)
         last = self._latest.get(number)
-        if self._prompted:  # silence too, or a caller could draw prompts until one matched a recording
+        if (
+            number in self._prompted
+        ):  # silence too, or a caller could draw prompts until one matched a recording
             failed = last is None or last.decision != "accept"
         else:  # hanging up before the reject too, once there was speech enough to be accepted
             failed = (

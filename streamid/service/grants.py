@@ -23,6 +23,10 @@ class Grant:
     """The id of the call or stream that it is used on."""
     limited: bool = False
     """Whether its failed claims count towards a lockout."""
+    only_call: str | None = None
+    """The one call whose events it may read."""
+    expires: float | None = None
+    """In seconds since the epoch."""
 
     @classmethod
     def local(cls, interface: Interface) -> "Grant":
@@ -50,6 +54,13 @@ class Grant:
         """What the store notes of where a recording came from."""
         origin = self.stream or ("" if clip.source == Clip.source else os.path.basename(clip.source))
         return printable(f"{self.interface} {origin}".strip())[:LONGEST_NOTE]
+
+    def events_of(self, call: str | None) -> str | None:
+        """Gives `call` back, if its events may be read. None is every call."""
+        self.require("events")
+        if self.only_call not in (None, call):
+            raise ForbiddenError("this token reads the events of one call alone")
+        return call
 
     def require(self, scope: Scope, purpose: str = "") -> None:
         if scope not in self.scopes:

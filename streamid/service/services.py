@@ -10,6 +10,7 @@ from streamid.config.server import ServerSettings
 from streamid.engine.engine import Engine
 from streamid.meeting import warm_up_meetings
 from streamid.service.admission import Admission
+from streamid.service.events.call_log import CallLog
 from streamid.service.events.report import Sinks, open_sinks
 from streamid.service.grants import Grant
 from streamid.service.journal import Journal
@@ -22,6 +23,8 @@ class LiveCall(Protocol):
     def answers_to(self, identifier: str) -> bool: ...
 
     async def claim(self, name: str, *, again: bool = False, grant: Grant | None = None) -> int: ...
+
+    async def prompt(self, name: str) -> dict[str, Any]: ...
 
     async def answer(self, attempt: int, wait_seconds: float) -> dict[str, Any] | None: ...
 
@@ -44,7 +47,9 @@ async def open_services(recognizer: Recognizer, peers: Peers, worker: int | None
     settings = recognizer.config.server
     async with AsyncExitStack() as stack:
         journal = await stack.enter_async_context(Journal(recognizer.store.database))
-        sinks = await stack.enter_async_context(open_sinks(settings, peers, worker))
+        sinks = await stack.enter_async_context(
+            open_sinks(settings, journal, CallLog(recognizer.roster.by_name), peers, worker)
+        )
         await asyncio.to_thread(warm_up_meetings)
         engine = await stack.enter_async_context(Engine(recognizer))
         sinks.metrics.store_up.set_function(lambda: not engine.store_is_away)

@@ -22,6 +22,8 @@ class Session:
         self.report = Report(services.sinks, route)
         self.stream: LiveStream | None = None
         self.claims: Claims | None = None
+        self.result: Event | None = None
+        """Of a session without a stream."""
 
     def authorize(self, grant: Grant) -> None:
         self.grant = dataclasses.replace(grant, stream=self.report.labels.get("call", self.report.id))
@@ -50,7 +52,7 @@ class Session:
 
     def outcome(self) -> dict[str, Any]:
         """The fields of the `end` event."""
-        result = self.stream.task.result if self.stream else None
+        result = self.stream.task.result if self.stream else self.result
         return {"result": result and result.to_dict()}
 
     @property

@@ -130,4 +130,28 @@ claims = Table(
     Column("weight", Float, nullable=False),
 )
 
-ENCRYPTED = (recordings.c.flac, statistics.c.vector, profiles.c.data, attachments.c.data)
+# Webhook events that are still to be delivered, and the processes that are to send them.
+outbox = Table(
+    "streamid_outbox",
+    tables,
+    Column("stream", Text, primary_key=True),
+    Column("sequence", Integer, primary_key=True, autoincrement=False),
+    Column("sender", Text, nullable=False, index=True),
+    Column("body", LargeBinary, nullable=False),
+)
+
+senders = Table(
+    "streamid_senders",
+    tables,
+    Column("id", Text, primary_key=True),
+    Column("beat", BigInteger, nullable=False),
+)
+
+ENCRYPTED = (
+    (recordings.c.flac, recordings.c.speaker),
+    (statistics.c.vector, recordings.c.speaker),
+    (profiles.c.data, profiles.c.speaker),
+    (attachments.c.data, attachments.c.speaker),
+    (outbox.c.body, outbox.c.stream),
+)
+"""Each with the column that says whose it is, to which it is bound."""

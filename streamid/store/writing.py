@@ -116,11 +116,10 @@ class Writer(Reader):
     def change_cipher(self, new: Cipher) -> None:
         """One value at a time, so that memory stays flat."""
         old = self.cipher
-        for column in ENCRYPTED:
+        for column, owner in ENCRYPTED:
             table, keys = column.table, list(column.table.primary_key)
-            owned = statistics.join(recordings) if table is statistics else table
-            owner = (recordings if table is statistics else table).c.speaker.label("owner")
-            listing = select(owner, *keys).select_from(owned).where(column.is_not(None))
+            owned = table if owner.table is table else table.join(owner.table)
+            listing = select(owner.label("owner"), *keys).select_from(owned).where(column.is_not(None))
             for person, *key in self.connection.execute(listing).all():
                 row = [part == value for part, value in zip(keys, key, strict=True)]
                 data = old.open(self.connection.execute(select(column).where(*row)).scalar_one(), person)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from streamid.audio.clips import Clip
 from streamid.config import Config
@@ -26,7 +26,7 @@ class Call(Task):
     def __init__(self, main: Task | None = None, *, mixed: bool = False) -> None:
         self._main = main
         self._history = History()
-        self._requests: deque[tuple[float, str, int, Unheard | None]] = deque()
+        self._requests: deque[tuple[float, str, int, Unheard | None, Task | None]] = deque()
         self._claims: list[WatchedClaim] = []
         self._heard_until = 0.0
         self.learns = not mixed
@@ -40,9 +40,20 @@ class Call(Task):
     def alerted(self) -> bool:
         return bool(self._watchlist.alerted)
 
-    def claim(self, name: str, *, at: float = 0.0, attempt: int = 1, refusal: Unheard | None = None) -> None:
-        """Claim a name once `at` seconds have been heard. Safe from any thread; then wake the stream."""
-        self._requests.append((at, name, attempt, refusal))
+    def claim(
+        self,
+        name: str,
+        *,
+        at: float = 0.0,
+        attempt: int = 1,
+        refusal: Unheard | None = None,
+        test: Task | None = None,
+    ) -> None:
+        """Claim a name once `at` seconds have been heard. Safe from any thread; then wake the stream.
+
+        `test` is a started task that decides the claim in place of the sequential test, such as a prompt.
+        """
+        self._requests.append((at, name, attempt, refusal, test))
 
     def parts(self) -> Iterator[Task]:
         yield self
@@ -62,6 +73,7 @@ class Call(Task):
             events += yield from self._main.hear(block)
         if self._kept and not self._kept.done:
             yield from self._kept.hear(block)
+        events += yield from self._step_tests(lambda test: test.hear(block))
         if block.statistics.vectors:
             whole_piece = self._history.add(block.statistics)
             if whole_piece:
@@ -78,12 +90,14 @@ class Call(Task):
 
     def attend(self, time: float) -> Steps:
         # Not `time`, which depends on how the audio happened to arrive.
-        return self._open_claims(self._heard_until, self._heard_until + _UNANALYSED_SECONDS)
+        events = yield from self._open_claims(self._heard_until, self._heard_until + _UNANALYSED_SECONDS)
+        return events + (yield from self._step_tests(lambda test: test.attend(self._heard_until)))
 
     def finish(self, time: float) -> Steps:
         events = yield from self._open_claims(time, math.inf)
         if self._main and not self._main.done:
             events += yield from self._main.finish(time)
+        events += yield from self._step_tests(lambda test: test.finish(time))
         return events + self._close_claims(time)
 
     def accepted_speech(self) -> tuple[str, list[Clip]] | None:
@@ -93,16 +107,23 @@ class Call(Task):
     def _open_claims(self, time: float, made_before: float) -> Steps:
         events: list[Event] = []
         while self._requests and self._requests[0][0] < made_before:
-            _, name, attempt, refusal = self._requests.popleft()
+            _, name, attempt, refusal, test = self._requests.popleft()
             events += self._close_claims(time)
-            claim = WatchedClaim(name, self.config.decisions, self._watchlist, self._history, attempt)
+            claim = WatchedClaim(name, self.config.decisions, self._watchlist, self._history, attempt, test)
             self._claims.append(claim)
             events += self._after_alerts((yield from claim.open(time, refusal))) + self._overruled(time)
         return events
 
+    def _step_tests(self, step: Callable[[Task], Steps]) -> Steps:
+        events: list[Event] = []
+        for claim in self._claims:
+            if claim.test and claim.is_open:
+                events += yield from claim.step_test(step, self._heard_until)
+        return events
+
     def _close_claims(self, time: float) -> list[Event]:
         """Accepted ones stay, or an impostor could end the watch by making another claim."""
-        events: list[Event] = [claim.close(time) for claim in self._claims if claim.outcome == "undecided"]
+        events: list[Event] = [claim.close(time) for claim in self._claims if claim.is_open]
         self._claims = [claim for claim in self._claims if claim.outcome == "accept"]
         return events
 

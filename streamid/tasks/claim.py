@@ -42,6 +42,7 @@ class Claim:
         self.name, self._attempt, self._outside = name, attempt, outside
         self._settings, self._watchlist = settings, watchlist
         self.outcome: Outcome = "undecided"
+        self.is_open = True
         self._reason: Reason | None = None
         self._llr: float | None = None
         self._seconds = 0.0
@@ -65,8 +66,8 @@ class Claim:
         self._llr, self._seconds = scores.llr(self.name) + self._outside, seconds
 
     def _emit(self, time: float, outcome: Outcome, *, closing: bool = False) -> Verification:
-        self.outcome = outcome
-        llr, final = None if self._llr is None else round(self._llr, 3), closing or outcome != "undecided"
+        self.outcome, self.is_open = outcome, outcome == "undecided" and not closing
+        llr, final = None if self._llr is None else round(self._llr, 3), not self.is_open
         return Verification(
             time, self.name, outcome, llr, round(self._seconds, 2), self._reason, final, self._attempt
         )

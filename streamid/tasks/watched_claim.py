@@ -1,13 +1,15 @@
 """A claim on a call: decided on the speech before it too, and after an accept watched for another speaker."""
 
+from collections.abc import Callable
+
 from streamid.config.decisions import DecisionSettings
 from streamid.errors import NotEnrolledError
 from streamid.scoring.gallery import Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.claim import Claim, decide
-from streamid.tasks.events import Decision, Event, Unheard
+from streamid.tasks.events import Decision, Event, Unheard, Verification
 from streamid.tasks.history import History
-from streamid.tasks.task import Steps
+from streamid.tasks.task import Steps, Task
 from streamid.tasks.watchlist import Watchlist
 
 _TELLING_SECONDS = 0.9  # the sign of a ratio on less speech than this is mostly chance
@@ -20,10 +22,16 @@ _REVOKE_AT = 13.0
 
 class WatchedClaim(Claim):
     def __init__(
-        self, name: str, settings: DecisionSettings, watchlist: Watchlist, history: History, attempt: int
+        self,
+        name: str,
+        settings: DecisionSettings,
+        watchlist: Watchlist,
+        history: History,
+        attempt: int,
+        test: Task | None = None,
     ) -> None:
         super().__init__(name, settings, watchlist, attempt=attempt)
-        self._history = history
+        self._history, self.test = history, test
         self._statistics = Statistics()
         self._doubt = 0.0
 
@@ -33,7 +41,7 @@ class WatchedClaim(Claim):
             return [self._emit(time, refusal)]
         if self._watchlist.alerted:
             return self.overrule(time)
-        if not (stretches := self._history.backwards()):
+        if self.test or not (stretches := self._history.backwards()):
             return [self._emit(time, "undecided")]
         scored = yield stretches
         if self.name not in scored[0].gallery.positions:
@@ -53,7 +61,7 @@ class WatchedClaim(Claim):
 
     def hear(self, time: float, heard: Statistics, *, whole_piece: bool) -> Steps:
         try:
-            if self.outcome == "undecided":
+            if self.is_open and not self.test:
                 self._statistics.add(heard)
                 if heard.seconds:
                     (scores,) = yield [self._statistics]
@@ -65,9 +73,22 @@ class WatchedClaim(Claim):
             return [self._emit(time, "not_enrolled")]
         return []
 
+    def step_test(self, step: Callable[[Task], Steps], time: float) -> Steps:
+        assert self.test is not None
+        try:
+            yield from step(self.test)
+        except NotEnrolledError:
+            return [self._emit(time, "not_enrolled")]
+        if not isinstance(result := self.test.result, Verification):
+            return []
+        self._llr, self._seconds, self._reason = result.llr, result.speech_seconds, result.reason
+        verification = self._emit(result.time, result.decision, closing=True)
+        self._reason = None
+        return [verification]
+
     def overrule(self, time: float) -> list[Event]:
         """A voice on the watchlist has been heard on this call."""
-        if self.outcome not in ("undecided", "accept"):
+        if not (self.is_open or self.outcome == "accept"):
             return []
         self._reason = "watchlist"
         return [self._emit(time, "revoked" if self.outcome == "accept" else "reject")]

@@ -41,20 +41,30 @@ class Address:
             **options,
         )
 
-    async def request(self, path, token=None, headers=None, method="GET"):
+    async def request(self, path, token=None, headers=None, method="GET", body=None):
         """The status and the body."""
 
         def ask():
             kind = partial(HTTPSConnection, context=self.trust) if self.trust else HTTPConnection
             connection = kind("127.0.0.1", self.port, timeout=60)
             try:
-                connection.request(method, path, headers=bearer(token) | (headers or {}))
+                connection.request(method, path, body, headers=bearer(token) | (headers or {}))
                 response = connection.getresponse()
                 return response.status, response.read().decode()
             finally:
                 connection.close()
 
         return await asyncio.to_thread(ask)
+
+    async def api(self, line, body=None, token=None, headers=None):
+        """`line` is a method and a path, and `body` a file or a map. Gives the status and the answer."""
+        if isinstance(body, dict):
+            body, headers = json.dumps(body), {"Content-Type": "application/json"} | (headers or {})
+        method, path = line.split()
+        status, text = await self.request(
+            path, token, headers, method, body.read_bytes() if isinstance(body, Path) else body
+        )
+        return status, text and json.loads(text)
 
     async def exchange(self, some, path="/v1/stream", **options):
         """Send everything without waiting for an answer; give what came back, and the close code."""

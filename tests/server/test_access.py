@@ -6,9 +6,9 @@ from websockets.datastructures import Headers
 from websockets.exceptions import InvalidStatus
 
 from streamid import UsageError
-from streamid.server import access
+from streamid.server import access, listener
 from streamid.server.app import running
-from streamid.server.websocket import closing, connection
+from streamid.server.websocket import closing
 from tests.server.support import named, read_all, script
 
 ROUTES = ["/", "/healthz", "/metrics", "/v1/stream", "/v1/events", "/v1/twilio", "/v1/jambonz"]
@@ -104,7 +104,7 @@ async def test_the_oldest_connection_without_a_token_makes_way(start_server):
 
 
 async def test_a_connection_that_sends_no_request_is_dropped(server, monkeypatch):
-    monkeypatch.setattr(connection, "START_SECONDS", 0.01)
+    monkeypatch.setattr(listener, "START_SECONDS", 0.01)
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
     assert await asyncio.wait_for(reader.read(), 30) == b""
     writer.close()

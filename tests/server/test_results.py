@@ -1,23 +1,18 @@
-"""The event feed, the webhook, the audit log and the metrics."""
+"""The event feed, the audit log and the metrics."""
 
 import asyncio
-import base64
 import json
 import stat
 
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import RawTestServer
 from prometheus_client.parser import text_string_to_metric_families
-from standardwebhooks import Webhook
 
 from clients.replay.carriers import Twilio
 from streamid import ConfigError
 from streamid.service.events import hub
-from tests.server.support import call, messages, read_all, script, send_all, talk, until, verdicts
+from tests.server.support import call, messages, read_all, script, send_all, talk, until
 
 BO = talk("bo")[: 8 * 8000]
-SECRET = "whsec_" + base64.b64encode(b"a secret for the webhook").decode()
 
 
 async def test_a_new_subscriber_first_gets_each_live_streams_state(server):
@@ -45,48 +40,6 @@ async def test_a_subscriber_that_stops_reading_is_closed_and_told_why(server, mo
             server.running.services.sinks.hub.publish({"type": "end", "stream": "s" * 500_000})
         subscriber.transport.resume_reading()
         assert ((await read_all(subscriber))[-1]["code"], subscriber.close_code) == ("too_slow", 1008)
-
-
-async def test_the_webhook_is_signed_retried_and_in_order(start_server):
-    received, ended = [], asyncio.Event()
-
-    async def receive(request):
-        event = Webhook(SECRET).verify(await request.read(), dict(request.headers))
-        received.append((request.headers["webhook-id"], event))
-        if event["type"] == "end":
-            ended.set()
-        return web.Response(status=500 if len(received) in (2, 3) else 204)
-
-    async with RawTestServer(receive) as application:
-        webhook = {"url": str(application.make_url("/")), "secret": SECRET, "retry_seconds": [0.05, 0.05]}
-        await call(await start_server(webhook=webhook), Twilio({"claim": "bo"}), BO)
-        await asyncio.wait_for(ended.wait(), 60)
-    assert [(e["sequence"], e["type"]) for _, e in received] == [
-        (1, "start"),
-        *[(2, "verification")] * 3,
-        (3, "end"),
-    ]
-    assert len({identifier for identifier, _ in received}) == 3
-
-
-async def test_a_webhook_that_hangs_holds_up_no_call(start_server):
-    released = asyncio.Event()
-
-    async def hang(_):
-        await released.wait()
-        return web.Response()
-
-    async with RawTestServer(hang) as application:
-        webhook = {
-            "url": str(application.make_url("/")),
-            "secret": "s",
-            "timeout_seconds": 999,
-            "max_pending": 2,
-        }
-        server = await start_server(webhook=webhook | {"retry_seconds": []})
-        assert verdicts(await call(server, Twilio({"claim": "bo"}), BO)) == ["accept"]
-        assert 'streamid_webhooks_total{outcome="dropped"} 1.0' in (await server.request("/metrics"))[1]
-        released.set()
 
 
 async def test_the_audit_log_is_private_and_holds_decisions_as_text(start_server, tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import threading
+from urllib.parse import urlencode
 
 import msgpack
 import numpy as np
@@ -54,7 +55,12 @@ async def by_meeting(server, voice, name, token, part="enroll"):
         return await read_all(socket)
 
 
-each_way = pytest.mark.parametrize("enroll", [by_stream, by_call, by_meeting])
+async def by_upload(server, voice, name, token, part="enroll", **query):
+    line = f"POST /v1/speakers/{name}/recordings?{urlencode(query)}"
+    return [{"type": "enrollment"} | (await server.api(line, recording(voice, part), token))[1]]
+
+
+each_way = pytest.mark.parametrize("enroll", [by_stream, by_call, by_meeting, by_upload])
 
 
 def refusal(events):
@@ -90,9 +96,10 @@ async def test_failed_joins_add_up_to_a_lock(start_server, recognizer):
 
 
 @pytest.mark.parametrize("asking", [{"replace": True}, {"insist": True}])
-async def test_replacing_and_insisting_take_the_scope_manage(server, asking):
-    assert "`manage`" in refusal(await by_stream(server, "stranger", "bo", "page", **asking))
-    assert refusal(await by_stream(server, "bo", "bo", "operator", **asking)) is None
+@pytest.mark.parametrize("enroll", [by_stream, by_upload])
+async def test_replacing_and_insisting_take_the_scope_manage(server, enroll, asking):
+    assert "`manage`" in refusal(await enroll(server, "stranger", "bo", "page", **asking))
+    assert refusal(await enroll(server, "bo", "bo", "operator", **asking)) is None
 
 
 @each_way
@@ -121,6 +128,7 @@ async def test_an_opt_out_holds(server, recognizer, enroll):
     ("enroll", "token", "named"),
     [
         (by_stream, "ivr", False),
+        (by_upload, "ivr", False),
         (by_stream, "page", True),
         (by_call, "operator", False),
         (by_meeting, "page", True),
@@ -154,7 +162,12 @@ async def test_a_listed_voice_is_never_accepted_as_its_victim(start_server, reco
         ("verification", "reject", "watchlist"),
     ]
     streamed, _ = await server.exchange(script("bo", mode="verify", claim="bo"))
-    for result in (streamed[-1]["result"], *cli("verify", "bo", recording("bo", "turn1"), "--json").records):
+    _, uploaded = await server.api("POST /v1/verify?claim=bo", recording("bo", "turn1"))
+    for result in (
+        streamed[-1]["result"],
+        uploaded,
+        *cli("verify", "bo", recording("bo", "turn1"), "--json").records,
+    ):
         assert (result["decision"], result["reason"]) == ("reject", "watchlist")
     assert recognizer.verify("watchlist-x", recording("bo", "turn1")).decision == "accept"
 

@@ -1,1 +1,1 @@
-"""The plain HTTP routes, and the choice of a route for each request."""
+"""The HTTP API, the page, and the routes for monitoring."""

@@ -3,8 +3,7 @@
 from functools import cache
 from http import HTTPStatus
 
-from websockets.datastructures import Headers
-from websockets.http11 import Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from streamid.config.places import shipped_folder
 
@@ -15,24 +14,23 @@ _CONTENT_TYPES = {
     ".svg": "image/svg+xml",
 }
 _HEADERS = {
-    "Cache-Control": "no-cache",
-    "Connection": "close",
     # Nothing loads from elsewhere, and no other site can frame the page to borrow its microphone.
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
     "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
 }
 
 
-def respond(path: str) -> Response | None:
-    """The page for `/` and its files for `/meeting/<name>`; None for any other path."""
-    if (found := _files().get(path)) is None:
-        return None
-    content_type, body = found
-    headers = Headers({**_HEADERS, "Content-Type": content_type, "Content-Length": str(len(body))})
-    return Response(HTTPStatus.OK, HTTPStatus.OK.phrase, headers, body)
+routes = APIRouter(include_in_schema=False)
+
+
+@routes.get("/")
+@routes.get("/meeting/{_}")
+async def page(request: Request) -> Response:
+    if (found := _files().get(request.scope["path"])) is None:
+        raise HTTPException(HTTPStatus.NOT_FOUND)
+    return Response(found[1], headers=_HEADERS, media_type=found[0])
 
 
 @cache

@@ -1,14 +1,11 @@
 """A websocket that can cost the server little until it has shown a credential."""
 
-from asyncio import BaseTransport
 from collections.abc import Awaitable, Callable
 
 from websockets import CloseCode
 from websockets.asyncio.server import ServerConnection
 from websockets.frames import DATA_OPCODES, Frame
 from websockets.protocol import Event
-
-from streamid.service.lifetime import START_SECONDS
 
 Session = Callable[[], Awaitable[None]]
 
@@ -56,13 +53,6 @@ class Connection(ServerConnection):
             for message in messages:
                 self.protocol.send_text(message)
             self.transport.write(b"".join(self.protocol.data_to_send()))
-
-    def connection_made(self, transport: BaseTransport) -> None:
-        super().connection_made(transport)
-        # The library's own timeout is long, since it also covers the wait for a claim's answer.
-        timer = self.loop.call_later(START_SECONDS, self.transport.abort)
-        for reason in (self.request_rcvd, self.connection_lost_waiter):
-            reason.add_done_callback(lambda _: timer.cancel())
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._leave_lobby()

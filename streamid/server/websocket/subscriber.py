@@ -1,5 +1,8 @@
 """One connection to `/v1/events`."""
 
+import asyncio
+import time
+
 from websockets.exceptions import ConnectionClosed
 
 from streamid.errors import StreamIdError
@@ -22,10 +25,12 @@ async def serve_events(services: Services, socket: Connection, grant: Grant | No
                 first = _WIRE.decode(await socket.recv())
             grant = access.for_token(services.settings, first.get("token"))
             socket.trust()
-        grant.require("events")
-        with services.sinks.hub.subscribe(only) as subscription:
+        with services.sinks.hub.subscribe(grant.events_of(only or grant.only_call)) as subscription:
             await lifetime.together(
-                closing.discard(socket), _forward(subscription, socket), subscription.raise_if_overrun()
+                closing.discard(socket),
+                _forward(subscription, socket),
+                subscription.raise_if_overrun(),
+                _expire(grant),
             )
     except ConnectionClosed:
         pass
@@ -33,6 +38,12 @@ async def serve_events(services: Services, socket: Connection, grant: Grant | No
         if not isinstance(error, lifetime.ShuttingDownError):
             services.sinks.refused(error, route="events")
         await closing.close(socket, error, _WIRE.error(error))
+
+
+async def _expire(grant: Grant) -> None:
+    if grant.expires is not None:
+        await asyncio.sleep(grant.expires - time.time())
+        raise access.UnauthorizedError("the token has expired")
 
 
 async def _forward(subscription: Subscription, socket: Connection) -> None:

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
+from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -14,10 +15,15 @@ from streamid.config.server import ServerSettings
 from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError, StreamIdError
 from streamid.service.events import logs
 from streamid.service.events.audit import AuditLog
+from streamid.service.events.call_log import CallLog
 from streamid.service.events.metrics import Metrics
 from streamid.service.events.shared_hub import SharedHub
-from streamid.service.peers import Peers
+from streamid.service.journal import Journal
+from streamid.service.peers import Peers, UnreachableError
 from streamid.tasks.events import Event
+
+if TYPE_CHECKING:
+    from streamid.service.events.outbox import Outbox
 
 _NAMING_ERRORS = (NotEnrolledError, EnrollmentError, ConflictError)
 
@@ -26,8 +32,9 @@ _NAMING_ERRORS = (NotEnrolledError, EnrollmentError, ConflictError)
 class Sinks:
     hub: SharedHub
     metrics: Metrics
-    recorders: list[Callable[[str, bytes], None]]
-    """Each takes a stream's id and a decision as JSON, and must not wait."""
+    journal: Journal
+    audit: AuditLog | None
+    outbox: "Outbox | None"
 
     def refused(self, error: StreamIdError, **fields: object) -> None:
         self.metrics.refusals.labels(error.code).inc()
@@ -35,20 +42,19 @@ class Sinks:
 
 
 @asynccontextmanager
-async def open_sinks(settings: ServerSettings, peers: Peers, worker: int | None) -> AsyncIterator[Sinks]:
+async def open_sinks(
+    settings: ServerSettings, journal: Journal, calls: CallLog, peers: Peers, worker: int | None
+) -> AsyncIterator[Sinks]:
     async with AsyncExitStack() as stack:
-        sinks = Sinks(SharedHub(peers), Metrics(peers, worker), [])
+        metrics, audit, outbox = Metrics(peers, worker), None, None
         if settings.audit_log:
-            audit = AuditLog(settings.audit_log, sinks.metrics)
+            audit = AuditLog(settings.audit_log, metrics)
             stack.push_async_callback(asyncio.to_thread, audit.close)
-            sinks.recorders.append(lambda _, line: audit.put(line))
         if settings.webhook:
-            from streamid.service.events.webhook import Webhook  # its HTTP client is slow to import
+            from streamid.service.events.outbox import Outbox  # its HTTP client is slow to import
 
-            sinks.recorders.append(
-                (await stack.enter_async_context(Webhook(settings.webhook, sinks.metrics))).post
-            )
-        yield sinks
+            outbox = await stack.enter_async_context(Outbox(settings.webhook, journal, metrics))
+        yield Sinks(SharedHub(peers, calls), metrics, journal, audit, outbox)
 
 
 class Report:
@@ -60,6 +66,7 @@ class Report:
         self.labels: dict[str, Any] = {"stream": self.id}
         self._started = False
         self._sequence = 0
+        self._in_order = asyncio.Lock()
         self._last_kept: dict[str, tuple[Any, ...]] = {}
 
     async def start(self, mode: str, credential: str, **facts: object) -> None:
@@ -105,13 +112,29 @@ class Report:
         logs.record("stream ended", level, **self.labels, seconds=seconds, reason=reason, **fault)
 
     async def _record(self, event: dict[str, Any]) -> None:
-        event = event | self.labels
-        self._sinks.hub.publish(event)
+        event, sinks = event | self.labels, self._sinks
         self._sequence += 1
-        if self._sinks.recorders:
-            encoded = orjson.dumps(event | {"sequence": self._sequence, "at": logs.now()})
-            for recorder in self._sinks.recorders:
-                recorder(self.id, encoded)
+        if sinks.audit or sinks.outbox:
+            body = _encoded(event, self._sequence)
+        if sinks.audit:
+            sinks.audit.put(body)
+        if sinks.outbox is None:
+            sinks.hub.publish(event)
+            return
+        lost = {"type": "end", "time": event["time"], "reason": UnreachableError.code, "result": None}
+        if_lost = None if event["type"] == "end" else _encoded(lost | self.labels, self._sequence + 1)
+        kept = sinks.outbox.keep(self.id, self._sequence, body, if_lost)
+        await asyncio.shield(self._publish_once_kept(event, kept))
+
+    async def _publish_once_kept(self, event: dict[str, Any], kept: Future[None]) -> None:
+        """So that whatever a subscriber has seen reaches the webhook, even after a kill."""
+        async with self._in_order:
+            await self._sinks.journal.committed(kept)
+            self._sinks.hub.publish(event)
+
+
+def _encoded(event: dict[str, Any], sequence: int) -> bytes:
+    return orjson.dumps(event | {"sequence": sequence, "at": logs.now()})
 
 
 def _for_the_log(error: StreamIdError) -> dict[str, str]:

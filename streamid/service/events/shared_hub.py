@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from streamid.service.events.call_log import CallLog
 from streamid.service.events.hub import Event, Hub, Subscription, audiences, state_key
 from streamid.service.peers import Peers, UnreachableError
 
@@ -17,9 +18,9 @@ _TOPIC = "events"
 
 
 class SharedHub(Hub):
-    def __init__(self, peers: Peers) -> None:
+    def __init__(self, peers: Peers, calls: CallLog) -> None:
         super().__init__()
-        self._peers = peers
+        self._peers, self.calls = peers, calls
         self._owners: dict[str, bytes] = {}
         """Of the streams that are elsewhere."""
         self._watchers: defaultdict[str | None, set[bytes]] = defaultdict(set)
@@ -29,6 +30,7 @@ class SharedHub(Hub):
     def publish(self, event: Event, *, rolling: bool = False) -> None:
         self._deliver(event)
         if not rolling:
+            self.calls.note(event)
             self._peers.announce(_TOPIC, ("event", event))
         elif self._watchers:
             for peer in {peer for only in audiences(event) for peer in self._watchers.get(only, ())}:
@@ -96,6 +98,7 @@ class SharedHub(Hub):
 
     def _take(self, peer: bytes, event: Event) -> None:
         self._owners[event["stream"]] = peer
+        self.calls.note(event)
         self._deliver(event)
 
     def _catch_up(self, peer: bytes, events: Iterable[Event]) -> None:
@@ -116,4 +119,4 @@ class SharedHub(Hub):
             last = max(self._states[stream].values(), key=lambda event: event["time"])
             labels = {key: last[key] for key in ("stream", "call", "track") if key in last}
             end = {"type": "end", "time": last["time"], "reason": UnreachableError.code, "result": None}
-            self._deliver(end | labels)
+            self._take(peer, end | labels)

@@ -69,7 +69,7 @@ async def test_two_servers_are_one_gateway_and_one_may_be_killed(name, shared_st
             await proxy.exchange(script(), token=TOKEN)
             assert {e.get("call") for e in of_type(await until(late, "end"), "start")} == {*kept, None}
     log = (tmp_path / "access.log").read_text()
-    assert "/v1/calls/a/claim" in log and TOKEN not in log and "name=" not in log
+    assert "calls" in log and "/a/claim" not in log and TOKEN not in log and "name=" not in log
 
 
 @pytest.mark.parametrize("name", ["haproxy", "nginx"])

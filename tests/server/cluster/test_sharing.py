@@ -99,7 +99,8 @@ async def test_a_claim_reaches_the_server_that_has_the_call(start_peer):
         stream = (await until(far, "start"))[0]["stream"]
         status, answer = await claim("name=bo&wait=30")
         assert (status, json.loads(answer)["decision"]) == (200, "accept")
-        assert await claim("name=%20") == (400, "a name must have 1 to 200 characters\n")
+        status, answer = await claim("name=%20")
+        assert (status, json.loads(answer)["message"]) == (400, "a name must have 1 to 200 characters")
         assert (await claim("name=bo", "absent"))[0] == 404
         async with other.connect("/v1/twilio") as twin:
             await send_all(twin, Twilio({"call": "c"}).opening())

@@ -1,0 +1,80 @@
+"""Keeps webhook events in the store until they are delivered, and takes over those of a dead process."""
+
+import asyncio
+import secrets
+from collections import Counter
+from concurrent.futures import Future
+from itertools import count
+from typing import Self
+
+from streamid.config.server import WebhookSettings
+from streamid.service.events import logs
+from streamid.service.events.metrics import Metrics
+from streamid.service.events.webhook import Webhook
+from streamid.service.journal import Journal
+from streamid.store import outbox
+from streamid.store.writing import Writer
+
+_BEAT_SECONDS = 1.0
+_MOST_SILENT_BEATS = 5  # counted in our own commits, so that clocks and outages blame nobody
+_STOPPED = -1
+_LAST = (1 << 31) - 1
+
+_Events = dict[str, dict[int, bytes]]
+
+
+class Outbox:
+    def __init__(self, settings: WebhookSettings, journal: Journal, metrics: Metrics) -> None:
+        self._journal, self._id = journal, secrets.token_hex(8)
+        self._webhook = Webhook(settings, metrics, self._remove)
+        self._beats = count()
+        self._live: set[str] = set()
+        self._silent: Counter[tuple[str, int]] = Counter()
+
+    async def __aenter__(self) -> Self:
+        await self._webhook.__aenter__()
+        self._beating = asyncio.create_task(self._beat())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._beating.cancel()
+        await self._webhook.__aexit__()
+        self._journal.submit(lambda tables: outbox.set_beat(tables, self._id, _STOPPED))
+
+    def keep(self, stream: str, sequence: int, body: bytes, if_lost: bytes | None) -> Future[None]:
+        """`if_lost` ends the stream should this process die. None says that it has ended."""
+        (self._live.add if if_lost else self._live.discard)(stream)
+        bodies = {sequence: body if self._webhook.post(stream, sequence, body) else None, _LAST: if_lost}
+
+        def write(tables: Writer) -> None:
+            outbox.put(tables, self._id, stream, bodies)
+            outbox.set_beat(tables, self._id, next(self._beats))
+
+        return self._journal.submit(write)
+
+    def _remove(self, stream: str, sequence: int) -> None:
+        self._journal.submit(lambda tables: outbox.put(tables, self._id, stream, {sequence: None}))
+
+    async def _beat(self) -> None:
+        while True:
+            inherited = await asyncio.shield(asyncio.wrap_future(self._journal.submit(self._look_around)))
+            for stream, bodies in (inherited or {}).items():
+                for sequence, body in bodies.items():
+                    self._webhook.post(stream, sequence, body, always=True)
+            if inherited:
+                logs.record("took over webhook events", count=sum(map(len, inherited.values())))
+            await asyncio.sleep(_BEAT_SECONDS)
+
+    def _look_around(self, tables: Writer) -> _Events:
+        """Show that this process lives, if it has anything to lose, and inherit from any that does not."""
+        beats = outbox.beats(tables)
+        beats.pop(self._id, None)
+        self._silent = Counter({seen: self._silent[seen] + 1 for seen in beats.items()})
+        inherited: _Events = {}
+        for (sender, beat), silent in self._silent.items():
+            if beat == _STOPPED or silent > _MOST_SILENT_BEATS:
+                for stream, bodies in outbox.hand_over(tables, sender, self._id).items():
+                    inherited[stream] = dict(sorted((inherited.get(stream, {}) | bodies).items()))
+        if inherited or self._live or self._webhook.pending:
+            outbox.set_beat(tables, self._id, next(self._beats))
+        return inherited
