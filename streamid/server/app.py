@@ -15,11 +15,11 @@ from streamid.server import access
 from streamid.server.listener import listening
 from streamid.server.ports import binding
 from streamid.server.telephony import audiosocket
-from streamid.service import call_requests
 from streamid.service.events import logs
 from streamid.service.peers import Peers
 from streamid.service.recognizer import Recognizer
-from streamid.service.services import Services, open_services
+from streamid.service.sessions import call_requests
+from streamid.service.sessions.services import Services, open_services
 
 _LAST_RESULTS_SECONDS = 10
 _GC_THRESHOLD = 1000  # the command line's is for short runs, and would let closed connections pile up

@@ -19,7 +19,7 @@ from streamid.server.ports import binding
 from streamid.server.telephony.carriers import SUBPROTOCOLS
 from streamid.server.websocket.connection import Connection
 from streamid.service.lifetime import START_SECONDS
-from streamid.service.services import Services
+from streamid.service.sessions.services import Services
 
 _CLOSING_SECONDS = 2
 

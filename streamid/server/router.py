@@ -18,7 +18,7 @@ from streamid.server.websocket.connection import Connection, Lobby, Session
 from streamid.server.websocket.native import NativeConnection
 from streamid.server.websocket.subscriber import serve_events
 from streamid.server.websocket.wire import LARGEST_CONTROL
-from streamid.service.services import Services
+from streamid.service.sessions.services import Services
 
 WEBSOCKET_ROUTES = (*WEBSOCKET_CARRIERS, "/v1/stream", "/v1/events")
 

@@ -19,8 +19,8 @@ from streamid.server.http import calls, page, recordings, speakers
 from streamid.server.http.context import ClientGrant, ServerServices, headers_of, peer_of
 from streamid.server.http.refusals import Problem, status_of
 from streamid.service import lifetime
-from streamid.service.services import Services
-from streamid.service.uploads import Uploads
+from streamid.service.sessions.services import Services
+from streamid.service.sessions.uploads import Uploads
 
 _LARGEST_BODY = 1 << 16  # of any request but an upload
 _UPLOAD_ENDINGS = ("/recordings", "/identify", "/verify")

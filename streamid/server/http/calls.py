@@ -15,9 +15,9 @@ from streamid.consent import now
 from streamid.errors import UsageError
 from streamid.server import call_tokens
 from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices
-from streamid.service.call_requests import NoSuchCallError, ask_call
 from streamid.service.events.call_log import CallRecord
 from streamid.service.grants import Grant
+from streamid.service.sessions.call_requests import NoSuchCallError, ask_call
 from streamid.tasks.events import Verification
 
 routes = APIRouter(prefix="/v1/calls", tags=["Calls"])

@@ -13,7 +13,7 @@ from streamid.errors import ForbiddenError
 from streamid.names import LONGEST_NAME
 from streamid.server import access
 from streamid.service.grants import Grant
-from streamid.service.services import Services
+from streamid.service.sessions.services import Services
 from streamid.service.speakers import Store
 
 Segment = Annotated[

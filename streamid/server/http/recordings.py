@@ -14,7 +14,7 @@ from streamid.consent import Consent
 from streamid.errors import UsageError
 from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices
 from streamid.service.recognizer import Recognizer
-from streamid.service.uploads import Result, Uploads
+from streamid.service.sessions.uploads import Result, Uploads
 from streamid.tasks.events import Enrollment, Identity, Verification
 
 routes = APIRouter(prefix="/v1", tags=["Recordings"])

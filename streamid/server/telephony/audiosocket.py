@@ -14,7 +14,7 @@ from streamid.server.telephony.carriers.audiosocket import AudioSocket
 from streamid.server.telephony.carriers.fields import Fields
 from streamid.server.telephony.carriers.parameters import match
 from streamid.server.telephony.transports import AudioSocketTransport
-from streamid.service.services import Services
+from streamid.service.sessions.services import Services
 
 _GRANT = access.on_a_call("audiosocket", EVERY_SCOPE)  # its parameters come from the operator alone
 

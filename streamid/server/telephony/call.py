@@ -12,9 +12,9 @@ from streamid.frontend.spectra import NARROW_RATE, WIDE_RATE
 from streamid.server.telephony.carriers.adapter import Adapter
 from streamid.server.telephony.transports import Transport
 from streamid.service import lifetime
-from streamid.service.calls import CallSession
 from streamid.service.grants import Grant
-from streamid.service.services import Services
+from streamid.service.sessions.calls import CallSession
+from streamid.service.sessions.services import Services
 
 
 class TooLongError(StreamIdError):

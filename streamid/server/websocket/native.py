@@ -15,8 +15,8 @@ from streamid.server.websocket.modes import Start
 from streamid.server.websocket.wire import Wire
 from streamid.service import lifetime
 from streamid.service.grants import Grant
-from streamid.service.services import Services
-from streamid.service.sessions import Session
+from streamid.service.sessions.services import Services
+from streamid.service.sessions.session import Session
 
 
 class NativeConnection:

@@ -13,7 +13,7 @@ from streamid.server.websocket.wire import Wire
 from streamid.service import lifetime
 from streamid.service.events.hub import Subscription
 from streamid.service.grants import Grant
-from streamid.service.services import Services
+from streamid.service.sessions.services import Services
 
 _WIRE = Wire(json=True)
 

@@ -12,7 +12,7 @@ from streamid.config.server import ServerSettings
 from streamid.errors import AudioError, UsageError
 from streamid.server.telephony.carriers.fields import Fields, Pairs
 from streamid.server.telephony.carriers.parameters import Parameters
-from streamid.service.calls import CallRequest
+from streamid.service.sessions.calls import CallRequest
 
 _LONGEST_ID = 256
 _MOST_DIGITS = 64

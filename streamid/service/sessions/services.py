@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from streamid.config.server import ServerSettings
 from streamid.engine.engine import Engine
 from streamid.meeting import warm_up_meetings
-from streamid.service.admission import Admission
 from streamid.service.events.call_log import CallLog
 from streamid.service.events.report import Sinks, open_sinks
 from streamid.service.grants import Grant
@@ -17,6 +16,7 @@ from streamid.service.journal import Journal
 from streamid.service.lockout import Lockout
 from streamid.service.peers import Peers
 from streamid.service.recognizer import Recognizer
+from streamid.service.sessions.admission import Admission
 
 
 class LiveCall(Protocol):

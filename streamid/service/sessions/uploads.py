@@ -14,8 +14,8 @@ from streamid.names import normal_name
 from streamid.service import lifetime
 from streamid.service.grants import Grant
 from streamid.service.recognizer import Recognizer
-from streamid.service.services import Services
-from streamid.service.sessions import Session
+from streamid.service.sessions.services import Services
+from streamid.service.sessions.session import Session
 from streamid.tasks.events import Event
 
 Result = TypeVar("Result", bound=Event)

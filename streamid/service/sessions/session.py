@@ -6,10 +6,10 @@ from typing import Any
 from streamid.audio.formats import AudioFormat
 from streamid.engine.engine import LiveStream
 from streamid.errors import StreamIdError
-from streamid.service.claims import Claims
 from streamid.service.events.report import Report
 from streamid.service.grants import Grant
-from streamid.service.services import Services
+from streamid.service.sessions.claims import Claims
+from streamid.service.sessions.services import Services
 from streamid.tasks.events import Event, Verification
 from streamid.tasks.task import Task
 

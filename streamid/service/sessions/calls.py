@@ -19,8 +19,8 @@ from streamid.errors import (
 from streamid.names import normal_name
 from streamid.service.events.summary import Summary
 from streamid.service.grants import Grant
-from streamid.service.services import Services
-from streamid.service.sessions import Session
+from streamid.service.sessions.services import Services
+from streamid.service.sessions.session import Session
 from streamid.tasks.call import Call
 from streamid.tasks.enroll import Enroll
 from streamid.tasks.events import Event, Unheard, Verification

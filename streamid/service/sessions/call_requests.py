@@ -6,7 +6,7 @@ from typing import Any, Literal
 from streamid.errors import ConflictError, StreamIdError
 from streamid.service.grants import Grant
 from streamid.service.peers import UnreachableError
-from streamid.service.services import Services
+from streamid.service.sessions.services import Services
 
 _TOPIC = "call"
 _ANSWER_SECONDS = 6  # beyond the wait that was asked for

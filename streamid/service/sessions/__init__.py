@@ -1,0 +1,1 @@
+"""A server's streams, calls and uploads, whatever carries them."""
