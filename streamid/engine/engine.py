@@ -165,9 +165,7 @@ class LiveStream:
             self._intake.ended = True
             self._intake.waiting.clear()
             self.engine._streams.discard(self)
-            for part in self.task.parts():
-                if type(part).close is not Task.close:  # on the thread that may be running it
-                    self.engine._worker.submit(part.close)
+            self.engine._worker.submit(self._intake.track.close)  # the thread that may be running it
             self._changed.set()
 
 

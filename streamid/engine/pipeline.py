@@ -32,6 +32,13 @@ class Track:
         self.blocks_heard = 0
         self.speaking = False
 
+    def close(self) -> None:
+        """Let go now of what a cycle could keep: a resampler that is left at exit is reported as a leak."""
+        self.framer.close()
+        self.model_states.clear()
+        for part in self.task.parts():
+            part.close()
+
     @property
     def seconds(self) -> float:
         return round(self.framer.samples_in / self.format.sample_rate, 3)

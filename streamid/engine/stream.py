@@ -111,8 +111,7 @@ class Stream:
         """Abandon the stream. After `finish`, this does nothing."""
         if not self._finished:
             self._finished = self._intake.ended = True
-            for part in self.task.parts():
-                part.close()
+            self._intake.track.close()
 
     def _step(self) -> list[Event]:
         job = self._intake.take(BATCH_BLOCKS)

@@ -41,6 +41,9 @@ class Framer:
             missing = max(missing, self.mixer.step) - self.mixer.held
         return missing * self._format.frame_bytes
 
+    def close(self) -> None:
+        self._resampler = None
+
     def push(self, data: bytes | bytearray, *, last: bool) -> tuple[list[Floats], int]:
         """The rows that these bytes complete, and how many samples pad the last of them."""
         samples = self._format.decode(data)

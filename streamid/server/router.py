@@ -1,6 +1,5 @@
 """From a websocket's handshake to its session, or to a refusal."""
 
-from collections.abc import Mapping
 from functools import partial
 from http import HTTPStatus
 from urllib.parse import parse_qsl
@@ -44,7 +43,7 @@ class Router:
         if (path := path.rstrip("/")) not in WEBSOCKET_ROUTES:
             return socket.respond(HTTPStatus.NOT_FOUND, "no such route\n")
         try:
-            socket.session = self._route(socket, request, path, dict(parse_qsl(query)))
+            socket.session = self._route(socket, request, path, parse_qsl(query))
         except StreamIdError as error:
             self._services.sinks.refused(error, route=path.removeprefix("/v1/"), peer=_peer(socket))
             answer = socket.respond(status_of(error), f"{error}\n")
@@ -55,15 +54,17 @@ class Router:
             return answer
         return None
 
-    def _route(self, socket: Connection, request: Request, path: str, query: Mapping[str, str]) -> Session:
-        services, settings = self._services, self._services.settings
+    def _route(
+        self, socket: Connection, request: Request, path: str, pairs: list[tuple[str, str]]
+    ) -> Session:
+        services, settings, query = self._services, self._services.settings, dict(pairs)
         if carrier := WEBSOCKET_CARRIERS.get(path):
             signed = access.for_carrier(settings, carrier.name, _peer(socket), request.headers, query)
             services.admission.check(call=True)
             transport = WebsocketTransport(
                 socket, min(settings.calls.max_message_bytes, settings.max_message_bytes)
             )
-            return CallConnection(services, transport, carrier(settings, query), signed).run
+            return CallConnection(services, transport, carrier(settings, pairs), signed).run
         grant = access.for_request(settings, _peer(socket), request.headers)
         if path == "/v1/stream":
             services.admission.check(call=False)

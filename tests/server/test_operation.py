@@ -48,6 +48,16 @@ async def test_a_busy_server_that_lags_refuses_calls(start_server):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+async def test_stopping_in_mid_meeting_writes_only_log_lines(store):
+    async with serving("--store", store) as server, server.connect() as socket:
+        await socket.send(json.dumps({"type": "start", "mode": "label", "sample_rate": 48_000}))
+        await socket.recv()
+        server.running.send_signal(signal.SIGINT)
+        lines = (await asyncio.to_thread(server.running.stderr.read)).splitlines()
+    assert [json.loads(line)["message"] for line in lines] == ["stream started", "stream ended"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
 async def test_sigterm_drains_and_the_log_holds_no_secret(store):
     async with serving("--store", store, STREAMID_TOKEN="sesame") as server:
         child = server.running

@@ -128,3 +128,11 @@ def test_swapped_names_follow_their_voices(recognizer, store):
     assert recognizer.identify(recording("bo", "turn1")).speaker == "ana"
     with pytest.raises(NotEnrolledError):
         recognizer.verify("x", recording("ana", "turn1"))
+
+
+async def test_a_denial_is_no_consent(server, cli, recognizer):
+    assert "agreed" in cli("enroll", "cy", recording("stranger", "enroll"), "--consent", "No").err
+    events = await call(
+        server, Twilio({"enroll": "cy", "consent": "false"}), speech("stranger", "enroll", 8000)
+    )
+    assert "agreed" in events[0]["message"] and names(recognizer.store) == ["ana", "bo"]

@@ -97,7 +97,6 @@ def test_an_applications_own_fields_are_ignored(name):
 
 @everywhere
 def test_values_that_cannot_be_obeyed_are_refused(name):
-    assert "agreed" in refusal(name, {"enroll": "4711", "consent": "False"})
     assert "2000 fields" in refusal(name, {"history": [0] * 3000, "claim": "4711"})
     assert "65536 characters" in refusal(name, {"note": "x" * 70_000})
     if name not in ("freeswitch", "jambonz"):

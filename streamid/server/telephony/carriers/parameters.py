@@ -30,7 +30,6 @@ _OTHER_WORDS = {
     "mix": ("mixtype",),
 }
 _UNRELATED_WORDS = ("content", "code", "node", "model", "trace")
-_NO_CONSENT = ("no", "false", "0", "none", "off", "denied", "declined", "refused")
 
 
 class Parameters(Section):
@@ -51,8 +50,6 @@ class Parameters(Section):
             parsed = cls.model_validate(values)
         except ValidationError as error:
             raise UsageError(f"call parameter {describe_invalid(error, 'parameter')}") from None
-        if parsed.enroll is not None and (parsed.consent or "").strip().lower() in _NO_CONSENT:
-            raise UsageError("call parameter consent: it must say how the caller agreed to be enrolled")
         return parsed.model_copy(update={"mode": parsed._mode()})
 
     def _mode(self) -> Mode:
