@@ -14,7 +14,7 @@ def normal_name(name: str) -> str:
     if not 0 < len(name) <= LONGEST_NAME:
         raise UsageError(f"a name must have 1 to {LONGEST_NAME} characters")
     if any(c == "\0" or unicodedata.category(c) == "Cs" for c in name):
-        raise UsageError(f"the name {name!r} is not valid text")
+        raise UsageError("a name is not valid text")
     return name
 
 

@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 _WAITING_BLOCKS = 32  # of audio a stream, past which `send` waits
 _WAITING_EVENTS = 256  # unread, past which a stream is not analysed
+_STUCK_SECONDS = 10.0  # in one batch, which takes the slowest model a second or two
 _GATHER_SECONDS = 0.02  # live streams fall due one by one; waiting this long fills a batch
 
 
@@ -66,6 +67,7 @@ class LiveStream:
         self._due_since = 0.0
         self._over = False
         self._error: Exception | None = None
+        self._writes: list[asyncio.Task[list[Event]]] = []
 
     @property
     def seconds(self) -> float:
@@ -100,6 +102,18 @@ class LiveStream:
     def close(self) -> None:
         """Abandon the stream: waiting audio is dropped, and nothing is stored or learned from it."""
         self._end(None)
+
+    async def write(self, change: Callable[[], list[Event]]) -> list[Event]:
+        """Change the store, off the loop. Once begun it completes, even while the engine stops."""
+        self._writes.append(write := self.engine._spawn(asyncio.to_thread(change)))
+        events = await asyncio.shield(write)
+        await self.engine.catch_up()
+        return events
+
+    async def written(self) -> list[Event]:
+        """What its writes have given, once those that have begun are over."""
+        outcomes = await asyncio.gather(*map(asyncio.shield, self._writes), return_exceptions=True)
+        return [event for events in outcomes if isinstance(events, list) for event in events]
 
     async def __aenter__(self) -> Self:
         return self
@@ -152,8 +166,10 @@ class LiveStream:
             self._end(None)
 
     async def _store(self) -> None:
+        if self._over:
+            return
         try:
-            self._events += await self.engine.write(lambda: self._host.conclude(self.task, self.seconds))
+            self._events += await self.write(lambda: self._host.conclude(self.task, self.seconds))
         except Exception as error:
             self._end(error)
         else:
@@ -176,6 +192,7 @@ class Engine:
         self.recognizer = recognizer
         self.lag = 0.0
         """Seconds from the latest batch falling due to its events."""
+        self._running_since: float | None = None
         self._streams: set[LiveStream] = set()
         self._due: deque[LiveStream] = deque()
         self._any_due, self._hurry = asyncio.Event(), asyncio.Event()
@@ -187,6 +204,10 @@ class Engine:
     @property
     def stream_count(self) -> int:
         return len(self._streams)
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._running_since is not None and time.monotonic() - self._running_since > _STUCK_SECONDS
 
     @property
     def store_is_away(self) -> bool:
@@ -223,12 +244,6 @@ class Engine:
         self._streams.add(stream)
         return stream
 
-    async def write(self, change: Callable[[], Result]) -> Result:
-        """Change the store, off the loop. Once begun it completes, even while the engine stops."""
-        result = await asyncio.shield(self._spawn(asyncio.to_thread(change)))
-        await self._follower.catch_up()
-        return result
-
     async def catch_up(self) -> None:
         """Take in the store's changes now, and not within the second."""
         await self._follower.catch_up()
@@ -263,12 +278,14 @@ class Engine:
                 continue
             # Equal shares: a client that sends a file at once cannot delay live calls.
             jobs = [stream._intake.take(BATCH_BLOCKS // len(streams)) for stream in streams]
+            self._running_since = time.monotonic()
             try:
                 await loop.run_in_executor(self._worker, self._process, jobs)
             except Exception as error:
                 _log.exception("a batch failed")
                 for job in jobs:
                     job.error = error
+            self._running_since = None
             self.lag = time.monotonic() - streams[0]._due_since
             for stream, job in zip(streams, jobs, strict=True):
                 stream._deliver(job)

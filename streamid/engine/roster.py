@@ -99,7 +99,6 @@ class Roster:
         removed, put = [], {}
         before = {person: self._members.pop(person) for person in ids if person in self._members}
         for old in before.values():
-            del self.by_name[old.name]
             self._watchlist.discard(old.name)
         for person in ids:
             own, loaded = entries.get(person, []), self._loaded.get(person)
@@ -118,6 +117,9 @@ class Roster:
             self._to_build.pop(person, None)
             if own and self.gallery and not (loaded and loaded.entries == own):
                 self._to_read[person] = own
+        for old in before.values():  # last, since other threads read `by_name` meanwhile
+            if self.by_name[old.name] is old:
+                del self.by_name[old.name]
         self._publish(put, removed)
 
     def _read(self, people: Mapping[str, list[Entry]]) -> None:

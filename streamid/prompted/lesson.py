@@ -51,7 +51,7 @@ class Lesson(Task):
     def _next(self, time: float) -> list[Event]:
         clip, digits = self._reply.clip(), self.prompt.digits
         if clip and not self._reply.overlong and self._models.could_say(features_of(clip), digits):
-            self.takes.append(Take(clip, digits))
+            self.takes.append(Take(clip, digits, self.since))
             self._tries = 0
         else:
             self._tries += 1

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from typing import Protocol
-from weakref import WeakSet
 
 import numpy as np
 
@@ -52,7 +51,6 @@ class Prompter:
     def __init__(self, recognizer: Host) -> None:
         self._recognizer, self._store, self._config = recognizer, recognizer.store, recognizer.config
         self._models = load_digit_models(self._config.recognition.file(MODEL_FILE))
-        self._lessons: WeakSet[Lesson] = WeakSet()
 
     def challenge(self, claim: str, *, question: bool = True) -> Challenge:
         """A task for one stream, with a new random prompt. `question` lets the private question follow."""
@@ -69,8 +67,7 @@ class Prompter:
 
     def lesson(self) -> Lesson:
         """A task for one stream, which prompts for an enrolment's digits."""
-        self._lessons.add(lesson := Lesson(self._models, self._config.prompts.seconds))
-        return lesson
+        return Lesson(self._models, self._config.prompts.seconds)
 
     def enroll_files(
         self, name: str, recordings: Iterable[tuple[Audio, str]], *, replace: bool = False
@@ -83,14 +80,14 @@ class Prompter:
     ) -> DigitEnrollment:
         """Add to a name's digits, or replace them. The speech joins the name's voice, or starts it."""
         name, background = normal_name(name), self._models.background
-        since = next((lesson.since for lesson in self._lessons if lesson.takes is takes), None)
         texts, sums = {}, np.zeros(background.states.statistics_shape, np.float32)
         before = {} if replace else self._attachments(name)
         if record := DigitRecord.among(before):
             texts, sums = dict(record.texts), self._statistics(name, record)
-        clips = []
-        for clip, digits in takes:
+        clips, since = [], None
+        for clip, digits, began in takes:
             clips.append(clip)
+            since = began if since is None else since
             if clip.digest in texts:
                 continue
             if len(texts) == MOST_TAKES:

@@ -39,6 +39,8 @@ class Listener(Protocol):
 class Take(NamedTuple):
     clip: Clip
     digits: str
+    since: int | None = None
+    """The store's revision when its lesson began."""
 
 
 class DigitRecord(Attachment):

@@ -13,7 +13,7 @@ from streamid.server.http.refusals import status_of
 from streamid.server.telephony.call import CallConnection
 from streamid.server.telephony.carriers import WEBSOCKET_CARRIERS
 from streamid.server.telephony.transports import WebsocketTransport
-from streamid.server.websocket.connection import Connection, Lobby, Session
+from streamid.server.websocket.connection import Connection, Lobby, Route
 from streamid.server.websocket.native import NativeConnection
 from streamid.server.websocket.subscriber import serve_events
 from streamid.server.websocket.wire import LARGEST_CONTROL
@@ -54,9 +54,7 @@ class Router:
             return answer
         return None
 
-    def _route(
-        self, socket: Connection, request: Request, path: str, pairs: list[tuple[str, str]]
-    ) -> Session:
+    def _route(self, socket: Connection, request: Request, path: str, pairs: list[tuple[str, str]]) -> Route:
         services, settings, query = self._services, self._services.settings, dict(pairs)
         if carrier := WEBSOCKET_CARRIERS.get(path):
             signed = access.for_carrier(settings, carrier.name, _peer(socket), request.headers, query)

@@ -13,6 +13,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from streamid.engine.engine import Engine
 from streamid.errors import StreamIdError
 from streamid.server import app
 from streamid.server.cluster.links import SocketLink
@@ -33,9 +34,10 @@ def _beat_until(ready: threading.Event) -> None:
         _beat()
 
 
-def _beat_on(loop: asyncio.AbstractEventLoop) -> None:
-    _beat()
-    loop.call_later(HEARTBEAT_SECONDS, _beat_on, loop)
+def _beat_on(loop: asyncio.AbstractEventLoop, engine: Engine) -> None:
+    if not engine.is_stuck:
+        _beat()
+    loop.call_later(HEARTBEAT_SECONDS, _beat_on, loop, engine)
 
 
 async def _serve(
@@ -54,7 +56,7 @@ async def _serve(
         loop.add_reader(orders, take_order)
         print(flush=True)
         ready.set()
-        _beat_on(loop)
+        _beat_on(loop, server.services.engine)
         await server.until_stopped(signals)
 
 

@@ -3,11 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from streamid.audio.clips import Clip
 from streamid.engine.roster import Roster
 from streamid.engine.voices import Voices
-from streamid.errors import EnrollmentError
+from streamid.errors import EnrollmentError, StoreError
 from streamid.progress import Tracker
 from streamid.scoring.statistics import Statistics
 from streamid.service import voice_checks
@@ -56,9 +57,8 @@ class Registrar:
                 self._check_voices(request, enrolled, new, must_be_accepted=only_vouches)
             recordings = [] if only_vouches else [one.recording for one in new]
             if self._store.add(request, recordings, expected=entries):
-                self._roster.refresh(
-                    self._track
-                )  # saves the profile, so that no other program has to make it
+                with suppress(StoreError):  # saves the profile, so that no other program has to make it
+                    self._roster.refresh(self._track)
                 return Enrollment(time, name, round(held + added, 2), round(added, 2))
 
     def unwanted(self, names: Sequence[str]) -> Unwanted:

@@ -18,6 +18,7 @@ from typing import Any, Self, TypeVar
 from streamid.errors import StoreError
 from streamid.service.events import logs
 from streamid.store.database import Database
+from streamid.store.encryption import CipherError
 from streamid.store.writing import Writer
 
 _log = logging.getLogger(__name__)
@@ -75,26 +76,35 @@ class Journal:
         return future.result() if future.done() and not future.cancelled() else None
 
     def _run(self) -> None:
+        size, failing = _AT_ONCE, False
         while self._waiting or not self._closing:
             self._any.clear()
             if not self._waiting:
-                self.is_away = False
+                self.is_away, size = False, _AT_ONCE
                 self._any.wait(_PATIENCE_SECONDS)
                 continue
-            batch = list(islice(self._waiting.copy(), _AT_ONCE))
+            batch, results = list(islice(self._waiting.copy(), size)), [None]
             try:
                 with self.database.writing() as tables:
                     results = [change(tables) for change, _ in batch]
-            except StoreError:
-                self.is_away = True
-                if self._closing:
-                    return
-                time.sleep(_RETRY_SECONDS)
-                continue
-            except Exception:
-                _log.exception("a write to the store was dropped")
-                results = [None] * len(batch)
-            self.is_away = False
+            except Exception as error:
+                if isinstance(error, StoreError) and not isinstance(error, CipherError):
+                    if not failing:
+                        logs.record("writes wait for the store", logging.WARNING, cause=str(error))
+                    self.is_away = failing = True
+                    if self._closing:
+                        return
+                    time.sleep(_RETRY_SECONDS)
+                    continue
+                if len(batch) > 1:  # again one by one, so that only the write at fault is lost
+                    size = 1
+                    continue
+                _log.error(
+                    "a write to the store was dropped: %s", error, exc_info=not isinstance(error, StoreError)
+                )
+            if failing:
+                logs.record("the store takes writes again")
+            self.is_away = failing = False
             for (_, future), result in zip(batch, results, strict=True):
                 with suppress(IndexError):  # closing has given up on them
                     self._waiting.popleft()

@@ -108,7 +108,9 @@ class Peers:
             beating = asyncio.create_task(self._beat())
             try:
                 self._send_state()
-                await asyncio.sleep(_MEETING_SECONDS)  # or a locked name would be open here for a moment
+                await asyncio.sleep(
+                    _MEETING_SECONDS
+                )  # or the others' calls would be unknown here for a moment
                 yield
             finally:
                 for task in (beating, *self._answering):

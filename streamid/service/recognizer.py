@@ -101,6 +101,7 @@ class Recognizer:
         insist: bool = False,
         consent: Consent | None = None,
         without: Iterable[str] = (),
+        since: int | None = None,
         time: float = 0.0,
         **options: Unpack[ReadOptions],
     ) -> Enrollment:
@@ -108,9 +109,10 @@ class Recognizer:
 
         `insist` enrols a voice that would be refused as someone else's, or for being on the watchlist.
         `without` names enrolled people, such as a call's agent, whose speech is left out.
+        `since` is the store's revision when the speech began, if that was before this call.
         """
         request = EnrollmentRequest(
-            normal_name(name), replace, insist, consent, without=normal_names(without)
+            normal_name(name), replace, insist, consent, since, without=normal_names(without)
         )
         clips = chain.from_iterable(
             [one] if isinstance(one, Clip) else self.speech_in(one, without=request.without, **options)

@@ -54,11 +54,11 @@ class _AesGcm(Cipher):
                 sealed[:_NONCE_BYTES], memoryview(sealed)[_NONCE_BYTES:], context.encode()
             )
         except (InvalidTag, ValueError):
-            raise DamagedError("encrypted data is damaged, or has been altered") from None
+            raise CipherError("encrypted data is damaged, or has been altered") from None
 
 
-class DamagedError(StoreError):
-    pass
+class CipherError(StoreError):
+    """Data cannot be read or written under this program's key, however often it is tried."""
 
 
 class MissingKeyError(StoreError):
@@ -82,7 +82,7 @@ def unlock(check: bytes | None, key: str | None, variable: str = KEY_VARIABLE) -
     cipher = _AesGcm(key, check[:_SALT_BYTES])
     try:
         cipher.open(check[_SALT_BYTES:], _CHECK)
-    except DamagedError:
+    except CipherError:
         raise StoreError(f"was encrypted with another key; put that one in {variable}") from None
     cipher.check = check
     return cipher

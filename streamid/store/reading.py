@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -10,8 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import Connection, case, func, select
 
 from streamid.consent import Consent
-from streamid.errors import StoreError
-from streamid.store.encryption import Cipher
+from streamid.store.encryption import Cipher, CipherError
 from streamid.store.records import Attachment, Change, Derived, Entry, Person, Recording, Speaker, State
 from streamid.store.schema import attachments, changes, profiles, recordings, speakers, state, statistics
 
@@ -36,7 +36,7 @@ class Reader:
     def cipher(self) -> Cipher:
         """Checked in each transaction, so that a running program never writes under a former key, or none."""
         if self.connection.scalar(select(state.c.key_check)) != self._opened_with.check:
-            raise StoreError("the store's key has been changed; restart with the new one")
+            raise CipherError("the store's key has been changed; restart with the new one")
         return self._opened_with
 
     def revision(self) -> int:
@@ -96,11 +96,12 @@ class Reader:
 
     def profiles(self, people: Collection[str], models: str) -> dict[str, bytes]:
         query = select(profiles.c.speaker, profiles.c.data).where(profiles.c.models == models)
-        return {
-            person: self.cipher.open(data, person)
-            for some in batched(people)
-            for person, data in self.connection.execute(query.where(profiles.c.speaker.in_(some)))
-        }
+        cipher, found = self.cipher, {}
+        for some in batched(people):
+            for person, data in self.connection.execute(query.where(profiles.c.speaker.in_(some))):
+                with suppress(CipherError):  # it is only a cache
+                    found[person] = cipher.open(data, person)
+        return found
 
     def attachments(self, person: str) -> dict[str, Attachment]:
         rows = self.connection.execute(select(attachments).where(attachments.c.speaker == person))

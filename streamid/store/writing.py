@@ -1,4 +1,4 @@
-"""The changes to rows, within one transaction. Only `service/speakers.py` changes people with these."""
+"""The changes to rows, within one transaction. People are changed only by way of `service/speakers.py`."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime

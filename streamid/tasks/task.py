@@ -122,6 +122,11 @@ class ListenInPieces(Listen):
             self._piece = Statistics()
         return super().hear(block)
 
+    def finish(self, time: float) -> Steps:
+        if self._piece.seconds >= self._seconds / 4:
+            self.pieces.append(self._piece)
+        return super().finish(time)
+
 
 class Together(Task):
     """Several tasks on one stream, at the pace of the most demanding. The result is the last task's."""

@@ -47,3 +47,14 @@ async def test_a_prompt_expires_though_no_audio_comes(start_server):
         await server.api("POST /v1/calls/c/prompt?name=ana")
         _, answer = await server.api("POST /v1/calls/c/claim?name=ana&wait=30")
     assert (answer["decision"], answer["reason"]) == ("reject", "expired")
+
+
+async def test_the_keypad_cannot_put_another_attempt_in_a_prompts_place(server):
+    async with server.connect("/v1/events") as subscriber, server.connect("/v1/twilio") as line:
+        await send_all(line, Twilio({"call": "c"}).opening())
+        await until(subscriber, "start")
+        _, prompt = await server.api("POST /v1/calls/c/prompt?name=ana")
+        (session,) = server.running.services.calls
+        await session.claim("1")
+        _, answer = await server.api("POST /v1/calls/c/claim?name=ana&wait=30")
+    assert (answer["attempt"], answer["decision"]) == (prompt["attempt"], "no_speech")

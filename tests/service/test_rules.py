@@ -248,3 +248,29 @@ async def test_a_signed_carrier_cannot_enrol_by_default(start_server):
         await send_all(line, carrier.opening())
         await read_all(line)
     assert "lacks the scope `enroll`" in line.close_reason
+
+
+async def test_an_erasure_during_an_upload_holds(start_server, recognizer):
+    server, audio = await start_server(), recording("bo", "turn1").read_bytes()
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+    headers = f"Host: localhost\r\nConnection: close\r\nExpect: 100-continue\r\nContent-Length: {len(audio)}"
+    writer.write(f"POST /v1/speakers/bo/recordings HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+    await reader.readuntil(b"\r\n\r\n")
+    recognizer.store.remove("bo")
+    writer.write(audio)
+    assert b"was removed" in await reader.read()
+    writer.close()
+
+
+async def test_an_enrolment_is_announced_though_its_client_has_left(server, monkeypatch):
+    storing, left, conclude = threading.Event(), threading.Event(), Recognizer.conclude
+    monkeypatch.setattr(
+        Recognizer, "conclude", lambda *given: storing.set() or (left.wait(60) and conclude(*given))
+    )
+    async with server.connect("/v1/events", "ivr") as subscriber:
+        async with server.connect(token="ivr") as socket:
+            await send_all(socket, map(msgpack.packb, script("stranger", "enroll", mode="enroll", name="cy")))
+            await asyncio.to_thread(storing.wait, 60)
+            server.running.services.admission.end_all()
+        left.set()
+        assert len(of_type(await until(subscriber, "end"), "enrollment")) == 1

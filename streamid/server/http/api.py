@@ -35,12 +35,11 @@ _monitoring = APIRouter(tags=["Monitoring"])
 async def healthz(request: Request, services: ServerServices) -> Response:
     if not access.has_credentials(services.settings):
         access.require_local(peer_of(request), headers_of(request))
-    draining = services.admission.draining
-    return (
-        PlainTextResponse("draining\n", HTTPStatus.SERVICE_UNAVAILABLE)
-        if draining
-        else PlainTextResponse("ok\n")
-    )
+    if services.admission.draining or services.engine.is_stuck:
+        return PlainTextResponse(
+            "draining\n" if services.admission.draining else "stuck\n", HTTPStatus.SERVICE_UNAVAILABLE
+        )
+    return PlainTextResponse("ok\n")
 
 
 @_monitoring.get("/metrics", response_class=PlainTextResponse)

@@ -3,6 +3,7 @@
 import io
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -44,15 +45,18 @@ class _Upload:
     channels: Annotated[int | None, _Headerless] = None
 
     async def run(
-        self, mode: Scope, work: Callable[[Recognizer, AudioSource], Result], claim: str | None = None
+        self, mode: Scope, work: Callable[[Recognizer, AudioSource, int], Result], claim: str | None = None
     ) -> Result:
-        def on_source(recognizer: Recognizer, body: io.BytesIO) -> Result:
+        def on_source(recognizer: Recognizer, body: io.BytesIO, since: int) -> Result:
             options = ReadOptions(
                 channel=self.channel, audio_track=self.audio_track, sample_rate=self.sample_rate,
                 encoding=self.encoding, channels=self.channels,
                 max_seconds=self.services.settings.uploads.max_seconds,
             )  # fmt: skip
-            return work(recognizer, AudioSource.of(body, self.file, **options))
+            # Messages reach the log, and a file is often named after its speaker.
+            return work(
+                recognizer, AudioSource.of(body, f"upload{PurePath(self.file).suffix[:10]}", **options), since
+            )
 
         if self.request.headers.get("Content-Type", "").startswith("multipart/"):
             raise UsageError("send the file itself as the body, not a form: curl --data-binary @FILE")
@@ -93,8 +97,8 @@ async def enroll(
     agreed = None if consent is None else Consent(consent)
     return await upload.run(
         "enroll",
-        lambda recognizer, audio: recognizer.enroll(
-            name, audio, replace=replace, insist=insist, consent=agreed, without=without or ()
+        lambda recognizer, audio, since: recognizer.enroll(
+            name, audio, replace=replace, insist=insist, consent=agreed, without=without or (), since=since
         ),
     )
 
@@ -109,7 +113,7 @@ async def identify(
 ) -> dict[str, Any]:
     """Who speaks in a recording, from all of its speech."""
     identity = await upload.run(
-        "identify", lambda recognizer, audio: recognizer.identify(audio, candidates=candidate, top=top)
+        "identify", lambda recognizer, audio, _: recognizer.identify(audio, candidates=candidate, top=top)
     )
     return {"file": upload.file, **identity.to_dict()}
 
@@ -120,6 +124,6 @@ async def identify(
 async def verify(upload: Upload, claim: Name) -> dict[str, Any]:
     """Hears a recording until the claim is decided. A failure counts towards the name's lockout."""
     verification = await upload.run(
-        "verify", lambda recognizer, audio: recognizer.verify(claim, audio), claim
+        "verify", lambda recognizer, audio, _: recognizer.verify(claim, audio), claim
     )
     return {"file": upload.file, **verification.to_dict()}

@@ -7,13 +7,13 @@ from websockets.asyncio.server import ServerConnection
 from websockets.frames import DATA_OPCODES, Frame
 from websockets.protocol import Event
 
-Session = Callable[[], Awaitable[None]]
+Route = Callable[[], Awaitable[None]]
 
 _LARGEST_PONG = 131
 
 
 class Connection(ServerConnection):
-    session: Session
+    session: Route
     """Chosen during the handshake."""
     on_data: Callable[[], None] | None = None
     """Called as a message arrives, which for a large one takes a while."""

@@ -41,7 +41,8 @@ class _Name(_Command):
         if self.enroll:
             clips = await _answer(stream, task.speech_of(named.name))
             enroll = partial(recognizer.enroll, insist=self.insist, consent=consent, time=stream.seconds)
-            await _answer(stream, task.tell(await stream.engine.write(lambda: enroll(named.name, clips))))
+            (stored,) = await stream.write(lambda: [enroll(named.name, clips)])
+            await _answer(stream, task.tell(stored))
 
 
 class _Merge(_Command):

@@ -12,7 +12,6 @@ from streamid.prompted import Challenge, Lesson, Prompter, Question
 from streamid.server.websocket.handler import ModeHandler, unexpected
 from streamid.tasks.enroll import Record
 from streamid.tasks.events import Event, Stored
-from streamid.tasks.task import Task
 
 _GRACE_SECONDS = 0.2  # a question's `seconds` are rounded
 
@@ -64,7 +63,7 @@ class EnrollingDigits(ModeHandler):
             yield event
         takes, time = self.task.takes, stream.seconds
         yield await _stored(
-            self.task, lambda: self._prompter.enroll(self._name, takes, replace=self._replace, time=time)
+            stream, lambda: self._prompter.enroll(self._name, takes, replace=self._replace, time=time)
         )
 
 
@@ -80,14 +79,12 @@ class EnrollingQuestion(ModeHandler):
             self._prompter.set_question(self._name, *self._secrets)
             return Stored(0.0, self._name)
 
-        yield await _stored(self.task, store)
+        yield await _stored(stream, store)
 
 
-async def _stored(task: Task, store: Callable[[], Event]) -> Event:
-    """A write goes through though the client hangs up, so the stream's end must still report it."""
-    writing = asyncio.ensure_future(asyncio.to_thread(store))
-    try:
-        await asyncio.shield(writing)
-    finally:
-        task.result = await writing
-    return task.result
+async def _stored(stream: LiveStream, store: Callable[[], Event]) -> Event:
+    def store_and_note() -> list[Event]:
+        stream.task.result = store()
+        return [stream.task.result]
+
+    return (await stream.write(store_and_note))[0]

@@ -1,7 +1,7 @@
 """The calls that are live or ended lately, on any server, and what they came to. It is kept in memory."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -44,13 +44,18 @@ class CallLog:
         """`people` is kept up to date by its owner."""
         self._people = people
         self._live: dict[str, CallRecord] = {}
-        self._ended: deque[tuple[float, CallRecord, list[Member]]] = deque(maxlen=_MOST_ENDED)
+        self._named: defaultdict[str, set[str]] = defaultdict(set)
+        """The ids of the people in each live call."""
+        self._ended: deque[tuple[float, CallRecord, set[str]]] = deque(maxlen=_MOST_ENDED)
 
     def note(self, event: dict[str, Any]) -> None:
         if "call" not in event:
             return
         if (record := self._live.get(stream := event["stream"])) is None:
             record = self._live[stream] = CallRecord(event["call"], stream, event["track"], now())
+        for key in ("speaker", "claim", "name"):
+            if person := self._people.get(event.get(key) or ""):
+                self._named[stream].add(person.id)
         match event:
             case {"type": "start"}:
                 record.route, record.mode = event["route"], event["mode"]
@@ -67,8 +72,7 @@ class CallLog:
                 record.error = event["code"]
             case {"type": "end"}:
                 record.ended_at, record.reason = now(), event["reason"]
-                named = [person for name in record.names() if name and (person := self._people.get(name))]
-                self._ended.append((time.monotonic(), self._live.pop(stream), named))
+                self._ended.append((time.monotonic(), self._live.pop(stream), self._named.pop(stream, set())))
 
     def records(self, *, live: bool | None = None) -> Iterator[CallRecord]:
         """Live ones first, and the newest first. A call goes when someone in it is erased."""
@@ -78,9 +82,5 @@ class CallLog:
             present = {person.id for person in list(self._people.values()) if person.state != "opted_out"}
             oldest = time.monotonic() - _ENDED_SECONDS
             for at, record, named in reversed(self._ended):
-                if (
-                    at > oldest
-                    and record.stream not in self._live
-                    and all(person.id in present for person in named)
-                ):
+                if at > oldest and record.stream not in self._live and named <= present:
                     yield record

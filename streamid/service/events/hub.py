@@ -11,8 +11,12 @@ import orjson
 
 from streamid.errors import StreamIdError
 from streamid.service.lifetime import ShuttingDownError
+from streamid.service.peers import UnreachableError
 
-Event = dict[str, Any]
+Message = dict[str, Any]
+
+LAST_SEQUENCE = (1 << 31) - 1
+"""Of the `end` of a lost stream, which can then take no real event's place."""
 
 _MOST_UNREAD = 50_000
 _AT_ONCE = 100
@@ -61,22 +65,28 @@ class Subscription:
             await self._changed.wait()
 
 
-def audiences(event: Event) -> set[str | None]:
+def lost_end(last: Message) -> Message:
+    """What ends a stream whose server is out of reach, after this event of its."""
+    labels = {key: last[key] for key in ("stream", "call", "track") if key in last}
+    return {"type": "end", "time": last["time"], "reason": UnreachableError.code, "result": None} | labels
+
+
+def audiences(event: Message) -> set[str | None]:
     """What a subscriber may have asked for to get this event. None is everything."""
     return {None, event["stream"], event.get("call")}
 
 
-def state_key(event: Event) -> object:
+def state_key(event: Message) -> object:
     """A stream's state is its latest event of each type, and all of its alerts, until its `end`."""
     return ("alert", event["speaker"]) if event["type"] == "alert" else event["type"]
 
 
 class Hub:
     def __init__(self) -> None:
-        self._states: dict[str, dict[object, Event]] = {}
+        self._states: dict[str, dict[object, Message]] = {}
         self._subscriptions: dict[str | None, set[Subscription]] = {}
 
-    def publish(self, event: Event) -> None:
+    def publish(self, event: Message) -> None:
         if event["type"] == "end":
             self._states.pop(event["stream"], None)
         else:
@@ -105,7 +115,7 @@ class Hub:
         for subscription in chain.from_iterable(self._subscriptions.values()):
             subscription.end(ShuttingDownError())
 
-    def _latest(self, only: str | None) -> Iterator[Event]:
+    def _latest(self, only: str | None) -> Iterator[Message]:
         for state in self._states.values():
             if only in audiences(next(iter(state.values()))):
                 yield from state.values()

@@ -12,7 +12,7 @@ from streamid.service.events.spool import LineWriter, Spool
 _log = logging.getLogger("streamid.server")
 
 
-def now() -> str:
+def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
@@ -26,7 +26,7 @@ class _JsonLines(logging.Handler):
         self._spool = spool
 
     def emit(self, entry: logging.LogRecord) -> None:
-        line = {"at": now(), "level": entry.levelname.lower(), "message": entry.getMessage()}
+        line = {"at": timestamp(), "level": entry.levelname.lower(), "message": entry.getMessage()}
         if entry.exc_info and entry.name.startswith("websockets"):
             line["exception"] = type(entry.exc_info[1]).__name__  # its text can quote a request's headers
         elif entry.exc_info:

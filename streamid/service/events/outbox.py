@@ -9,6 +9,7 @@ from typing import Self
 
 from streamid.config.server import WebhookSettings
 from streamid.service.events import logs
+from streamid.service.events.hub import LAST_SEQUENCE
 from streamid.service.events.metrics import Metrics
 from streamid.service.events.webhook import Webhook
 from streamid.service.journal import Journal
@@ -18,7 +19,6 @@ from streamid.store.writing import Writer
 _BEAT_SECONDS = 1.0
 _MOST_SILENT_BEATS = 5  # counted in our own commits, so that clocks and outages blame nobody
 _STOPPED = -1
-_LAST = (1 << 31) - 1
 
 _Events = dict[str, dict[int, bytes]]
 
@@ -27,6 +27,7 @@ class Outbox:
     def __init__(self, settings: WebhookSettings, journal: Journal, metrics: Metrics) -> None:
         self._journal, self._id = journal, secrets.token_hex(8)
         self._webhook = Webhook(settings, metrics, self._remove)
+        self._dropped = metrics.webhooks.labels("dropped")
         self._beats = count()
         self._live: set[str] = set()
         self._silent: Counter[tuple[str, int]] = Counter()
@@ -41,10 +42,15 @@ class Outbox:
         await self._webhook.__aexit__()
         self._journal.submit(lambda tables: outbox.set_beat(tables, self._id, _STOPPED))
 
-    def keep(self, stream: str, sequence: int, body: bytes, if_lost: bytes | None) -> Future[None]:
+    def keep(self, stream: str, sequence: int, body: bytes, if_lost: bytes | None) -> Future[None] | None:
         """`if_lost` ends the stream should this process die. None says that it has ended."""
+        # A stream is kept whole or not at all, or a dropped revocation would leave its accept standing.
+        if stream not in self._live and (sequence > 1 or self._webhook.is_full):
+            self._dropped.inc()
+            return None
         (self._live.add if if_lost else self._live.discard)(stream)
-        bodies = {sequence: body if self._webhook.post(stream, sequence, body) else None, _LAST: if_lost}
+        self._webhook.post(stream, sequence, body)
+        bodies = {sequence: body, LAST_SEQUENCE: if_lost}
 
         def write(tables: Writer) -> None:
             outbox.put(tables, self._id, stream, bodies)
@@ -60,7 +66,7 @@ class Outbox:
             inherited = await asyncio.shield(asyncio.wrap_future(self._journal.submit(self._look_around)))
             for stream, bodies in (inherited or {}).items():
                 for sequence, body in bodies.items():
-                    self._webhook.post(stream, sequence, body, always=True)
+                    self._webhook.post(stream, sequence, body)
             if inherited:
                 logs.record("took over webhook events", count=sum(map(len, inherited.values())))
             await asyncio.sleep(_BEAT_SECONDS)

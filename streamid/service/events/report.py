@@ -16,10 +16,11 @@ from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError, St
 from streamid.service.events import logs
 from streamid.service.events.audit import AuditLog
 from streamid.service.events.call_log import CallLog
+from streamid.service.events.hub import LAST_SEQUENCE, lost_end
 from streamid.service.events.metrics import Metrics
 from streamid.service.events.shared_hub import SharedHub
 from streamid.service.journal import Journal
-from streamid.service.peers import Peers, UnreachableError
+from streamid.service.peers import Peers
 from streamid.tasks.events import Event
 
 if TYPE_CHECKING:
@@ -121,10 +122,11 @@ class Report:
         if sinks.outbox is None:
             sinks.hub.publish(event)
             return
-        lost = {"type": "end", "time": event["time"], "reason": UnreachableError.code, "result": None}
-        if_lost = None if event["type"] == "end" else _encoded(lost | self.labels, self._sequence + 1)
-        kept = sinks.outbox.keep(self.id, self._sequence, body, if_lost)
-        await asyncio.shield(self._publish_once_kept(event, kept))
+        if_lost = None if event["type"] == "end" else _encoded(lost_end(event), LAST_SEQUENCE)
+        if kept := sinks.outbox.keep(self.id, self._sequence, body, if_lost):
+            await asyncio.shield(self._publish_once_kept(event, kept))
+        else:
+            sinks.hub.publish(event)
 
     async def _publish_once_kept(self, event: dict[str, Any], kept: Future[None]) -> None:
         """So that whatever a subscriber has seen reaches the webhook, even after a kill."""
@@ -134,7 +136,7 @@ class Report:
 
 
 def _encoded(event: dict[str, Any], sequence: int) -> bytes:
-    return orjson.dumps(event | {"sequence": sequence, "at": logs.now()})
+    return orjson.dumps(event | {"sequence": sequence, "at": logs.timestamp()})
 
 
 def _for_the_log(error: StreamIdError) -> dict[str, str]:

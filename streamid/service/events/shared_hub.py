@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from streamid.service.events.call_log import CallLog
-from streamid.service.events.hub import Event, Hub, Subscription, audiences, state_key
-from streamid.service.peers import Peers, UnreachableError
+from streamid.service.events.hub import Hub, Message, Subscription, audiences, lost_end, state_key
+from streamid.service.peers import Peers
 
 _TOPIC = "events"
 
@@ -27,7 +27,7 @@ class SharedHub(Hub):
         self._one_ended = asyncio.Event()
         peers.shared[_TOPIC] = self
 
-    def publish(self, event: Event, *, rolling: bool = False) -> None:
+    def publish(self, event: Message, *, rolling: bool = False) -> None:
         self._deliver(event)
         if not rolling:
             self.calls.note(event)
@@ -87,21 +87,21 @@ class SharedHub(Hub):
     def forget(self, peer: bytes) -> None:
         self._drop(peer, keep=set())
 
-    def _own_events(self, only: str | None) -> list[Event]:
+    def _own_events(self, only: str | None) -> list[Message]:
         return [event for event in self._latest(only) if event["stream"] not in self._owners]
 
-    def _deliver(self, event: Event) -> None:
+    def _deliver(self, event: Message) -> None:
         super().publish(event)
         if event["type"] == "end":
             self._owners.pop(event["stream"], None)
             self._one_ended.set()
 
-    def _take(self, peer: bytes, event: Event) -> None:
+    def _take(self, peer: bytes, event: Message) -> None:
         self._owners[event["stream"]] = peer
         self.calls.note(event)
         self._deliver(event)
 
-    def _catch_up(self, peer: bytes, events: Iterable[Event]) -> None:
+    def _catch_up(self, peer: bytes, events: Iterable[Message]) -> None:
         for event in events:
             if self._states.get(event["stream"], {}).get(state_key(event)) != event:
                 self._take(peer, event)
@@ -117,6 +117,4 @@ class SharedHub(Hub):
             self._unwatch(peer, only)
         for stream in [s for s, owner in self._owners.items() if owner == peer and s not in keep]:
             last = max(self._states[stream].values(), key=lambda event: event["time"])
-            labels = {key: last[key] for key in ("stream", "call", "track") if key in last}
-            end = {"type": "end", "time": last["time"], "reason": UnreachableError.code, "result": None}
-            self._take(peer, end | labels)
+            self._take(peer, lost_end(last))

@@ -52,18 +52,18 @@ class Webhook:
         await asyncio.gather(*self._senders, return_exceptions=True)
         await self._session.close()
 
-    def post(self, stream: str, sequence: int, body: bytes, *, always: bool = False) -> bool:
-        """Never waits. False if too many are pending."""
-        if self.pending >= self._settings.max_pending and not always:
-            self._count.labels("dropped").inc()
-            return False
+    @property
+    def is_full(self) -> bool:
+        return self.pending >= self._settings.max_pending
+
+    def post(self, stream: str, sequence: int, body: bytes) -> None:
+        """Never waits."""
         if stream not in self._queues:
             self._queues[stream] = {}
             self._senders.add(sender := asyncio.create_task(self._send_all(stream)))
             sender.add_done_callback(self._senders.discard)
         self.pending += sequence not in self._queues[stream]
         self._queues[stream][sequence] = body
-        return True
 
     async def _send_all(self, stream: str) -> None:
         queue = self._queues[stream]

@@ -40,6 +40,8 @@ class Admission:
         limits = self._settings.calls
         if self.draining:
             raise ShuttingDownError
+        if self._engine.is_stuck:
+            raise CapacityError("the engine is stuck")
         if call and (
             self._calls >= limits.max_calls or self._engine.stream_count >= self._settings.max_streams
         ):

@@ -52,7 +52,8 @@ class CallSession(Session):
         self._name: str | None = None
         self._attempts = 0
         self._verifications: dict[int, Verification] = {}
-        self._accepted: dict[str, int] = {}
+        self._standing: dict[str, int] = {}
+        """The attempt that answers for a name: its last prompt, or else its accept."""
         self._claiming, self._changed = asyncio.Lock(), asyncio.Event()
         self._over = False
 
@@ -80,7 +81,7 @@ class CallSession(Session):
         return stream
 
     async def claim(self, name: str, *, again: bool = False, grant: Grant | None = None) -> int:
-        """The attempt's number. Repeating the current or an accepted claim is no new one, unless `again`.
+        """Its number. Repeating a current, accepted or prompted claim is no new attempt, unless `again`.
 
         `grant` is for a claim that comes from outside the call.
         """
@@ -88,8 +89,8 @@ class CallSession(Session):
         self._require_claimable()
         name, at = normal_name(name), self.received_seconds
         async with self._claiming:
-            if not again and name != self._name and name in self._accepted:
-                return self._accepted[name]
+            if not again and name != self._name and name in self._standing:
+                return self._standing[name]
             if self.stream and not self._over and (again or name != self._name):
                 self._name = name
                 self._attempts += 1
@@ -112,6 +113,7 @@ class CallSession(Session):
             self.recognizer.start(challenge)
             await self.claims.admit(name, self._attempts + 1, prompted=True)
             self._name, self._attempts = name, self._attempts + 1
+            self._standing[name] = self._attempts
             self.task.claim(name, at=self.received_seconds, attempt=self._attempts, test=challenge)
             self.stream.wake()
         asked = challenge.prompt
@@ -142,7 +144,7 @@ class CallSession(Session):
         if isinstance(event, Verification):
             self._verifications[event.attempt] = event
             if event.decision == "accept":
-                self._accepted[event.claim] = event.attempt
+                self._standing[event.claim] = max(event.attempt, self._standing.get(event.claim, 0))
             self._changed.set()
         return message
 

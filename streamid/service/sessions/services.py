@@ -52,7 +52,7 @@ async def open_services(recognizer: Recognizer, peers: Peers, worker: int | None
         )
         await asyncio.to_thread(warm_up_meetings)
         engine = await stack.enter_async_context(Engine(recognizer))
-        sinks.metrics.store_up.set_function(lambda: not engine.store_is_away)
+        sinks.metrics.store_up.set_function(lambda: not (engine.store_is_away or journal.is_away))
         admission, lockout = Admission(settings, engine, sinks.metrics), Lockout(settings.calls, journal)
         for chore in (admission.follow_lag(), lockout.keep_copy()):
             stack.callback(asyncio.create_task(chore).cancel)

@@ -10,7 +10,7 @@ from streamid.service.events.report import Report
 from streamid.service.grants import Grant
 from streamid.service.sessions.claims import Claims
 from streamid.service.sessions.services import Services
-from streamid.tasks.events import Event, Verification
+from streamid.tasks.events import Event, Stored, Verification
 from streamid.tasks.task import Task
 
 
@@ -22,6 +22,7 @@ class Session:
         self.report = Report(services.sinks, route)
         self.stream: LiveStream | None = None
         self.claims: Claims | None = None
+        self._announced: list[Event] = []
         self.result: Event | None = None
         """Of a session without a stream."""
 
@@ -36,7 +37,9 @@ class Session:
 
     async def announce(self, event: Event) -> dict[str, Any]:
         """Gives it as a message."""
-        if isinstance(event, Verification) and self.claims:
+        if isinstance(event, Stored):
+            self._announced.append(event)
+        elif isinstance(event, Verification) and self.claims:
             await self.claims.note(event, self._speech_seconds)
         return await self.report.event(event)
 
@@ -44,6 +47,9 @@ class Session:
         """`reason` is for a stream that ended without an error."""
         if self.stream:
             self.stream.close()
+            for stored in await self.stream.written():  # a write goes through though the client has left
+                if stored not in self._announced:
+                    await self.announce(stored)
         if self.claims:
             if self.stream and isinstance(last := self.stream.task.result, Verification):
                 await self.claims.note(last)  # the client may have left before it was announced

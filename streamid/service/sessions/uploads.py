@@ -36,23 +36,25 @@ class Uploads:
 
     async def run(
         self, grant: Grant, mode: Scope, body: AsyncIterable[bytes], stated_bytes: int,
-        work: Callable[[Recognizer, io.BytesIO], Result], *, claim: str | None = None,
+        work: Callable[[Recognizer, io.BytesIO, int], Result], *, claim: str | None = None,
     ) -> Result:  # fmt: skip
-        """`work` gets a recognizer with the grant's rights, and the recording."""
+        """`work` gets a recognizer with the grant's rights, the recording, and the revision at its start."""
         grant.require(mode)
         self._require_small(stated_bytes)
         (session := Session(self._services, "http")).authorize(grant)
-        error = None
+        await self._services.engine.catch_up()
+        error, since = None, session.recognizer.roster.revision
         try:
             async with (
                 self._services.admission.admitted(call=False) as watch,
                 self._received(body, watch) as audio,
             ):
-                await self._services.engine.catch_up()
                 if claim is not None and session.claims:
                     await session.claims.admit(normal_name(claim))
                 await session.report.start(mode, grant.name)
-                result = await asyncio.wrap_future(self._worker.submit(work, session.recognizer, audio))
+                result = await asyncio.wrap_future(
+                    self._worker.submit(work, session.recognizer, audio, since)
+                )
                 await session.announce(result)
                 session.result = result
                 return result

@@ -1,13 +1,15 @@
 import asyncio
 import json
+import threading
 from urllib.parse import quote
 
 import pytest
 from websockets.exceptions import InvalidStatus
 
 from clients.replay.carriers import Twilio
+from streamid.engine import engine
 from streamid.server import listener
-from tests.server.support import call, messages, read_all, send_all, talk, until, verdicts
+from tests.server.support import call, eventually, messages, read_all, send_all, talk, until, verdicts
 from tests.support import recording
 
 BO = talk("bo")[: 8 * 8000]
@@ -192,3 +194,25 @@ async def test_a_token_for_one_call_reads_that_call_alone(start_server):
     with pytest.raises(InvalidStatus, match="403"):
         await server.connect("/v1/events?call=theirs", token)
     assert (await server.api("GET /v1/calls/mine", token=brief))[0] == 401
+
+
+async def test_a_person_erased_in_mid_call_leaves_no_record_of_it(server):
+    async with server.connect("/v1/events") as subscriber:
+        async with server.connect("/v1/twilio") as line:
+            await send_all(line, messages(Twilio(), BO)[:-1])
+            await until(subscriber, "identity", speaker="bo")
+            await server.api("DELETE /v1/speakers/bo")
+        await until(subscriber, "end")
+    assert await server.api("GET /v1/calls") == (200, {"calls": []})
+
+
+async def test_a_stuck_engine_is_unhealthy(server, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(engine, "_STUCK_SECONDS", 0.1)
+    monkeypatch.setattr(server.running.services.recognizer.pipeline, "run", lambda *_: release.wait(60))
+    async with server.connect("/v1/twilio") as line:
+        await send_all(line, messages(Twilio(), BO[:8000]))
+        await eventually(lambda: server.running.services.engine.is_stuck)
+        answer = await server.request("/healthz")
+        release.set()
+    assert answer == (503, "stuck\n")

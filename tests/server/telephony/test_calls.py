@@ -1,6 +1,5 @@
 import asyncio
 import json
-from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
@@ -171,12 +170,9 @@ async def test_one_call_cannot_try_every_account(server):
     assert verdicts(events) == ["not_enrolled"] * 10 + ["locked"] * 2
 
 
-async def test_a_call_enrols_its_caller(server, monkeypatch):
-    engine = server.running.services.engine
-    monkeypatch.setattr(engine, "write", write := AsyncMock(wraps=engine.write))
+async def test_a_call_enrols_its_caller(server):
     events = await call(server, Twilio({"enroll": "cy"}), speech("stranger", "enroll", 8000))
     assert (events[-1]["result"]["type"], events[-1]["result"]["name"]) == ("enrollment", "cy")
-    write.assert_awaited_once()  # shutdown waits only for the engine's writes
     assert verdicts(await call(server, Twilio({"claim": "cy"}), talk("stranger"))) == ["accept"]
 
 

@@ -119,8 +119,10 @@ async def test_a_receiver_that_hangs_holds_up_no_call(start_server):
             "max_pending": 2,
         }
         server = await start_server(webhook=settings)
-        assert verdicts(await call(server, Twilio({"claim": "bo"}), BO)) == ["accept"]
-        assert 'streamid_webhooks_total{outcome="dropped"} 1.0' in (await server.request("/metrics"))[1]
+        for _ in range(2):
+            assert verdicts(await call(server, Twilio({"claim": "bo"}), BO)) == ["accept"]
+        assert await metric(server, "streamid_webhooks_pending") == [3], "a call is kept whole, or not at all"
+        assert await metric(server, "streamid_webhooks_total") == [3]
         released.set()
 
 
@@ -174,7 +176,7 @@ async def test_a_live_server_takes_over_from_a_killed_one_and_ends_its_calls(
     await start_server(webhook=application.settings)
     await eventually(lambda: application.types() == ["start", "verification", "end"])
     *_, end = application.taken.values()
-    assert (end["reason"], end["sequence"]) == ("unreachable", 3)
+    assert (end["reason"], end["sequence"]) == ("unreachable", 2**31 - 1)
 
 
 @pytest.mark.long
