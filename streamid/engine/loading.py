@@ -9,7 +9,7 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.engine.pipeline import Pipeline
 from streamid.frontend.analysis import FrontEnd
 from streamid.frontend.speech import SpeechDetector
-from streamid.models import load_model
+from streamid.models import load_model, network
 from streamid.models.protocol import fingerprint
 from streamid.scoring.calibration import Calibration
 from streamid.scoring.fusion import Ensemble
@@ -28,7 +28,8 @@ def load_pipeline(settings: RecognitionSettings) -> Pipeline:
     models = [load_model(name, settings) for name in settings.models]
     if settings.normalization:
         models = [normalized(model, settings) for model in models]
-    return Pipeline(load_front_end(settings), Ensemble(models))
+    witness = network.load(settings) if settings.pretrained else None
+    return Pipeline(load_front_end(settings), Ensemble(models, witness))
 
 
 def own_calibration_path(settings: RecognitionSettings, ensemble: Ensemble) -> Path:

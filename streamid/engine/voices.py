@@ -23,7 +23,7 @@ class Voices:
     def __init__(self, pipeline: Pipeline, database: Database) -> None:
         self._pipeline, self._database = pipeline, database
         self.ensemble = pipeline.ensemble
-        self.keys = [model.statistics_key for model in self.ensemble.models]
+        self.keys = [model.statistics_key for model in self.ensemble.listeners]
 
     def listen(self, clip: Clip, task: Listen | None = None) -> Statistics:
         Stream(self._pipeline, task := task or Listen(), AudioFormat(clip.rate)).play([clip.samples])
@@ -59,7 +59,10 @@ class Voices:
             if not parts:
                 continue
             vectors = [parts[key].vector if key in parts else b"" for key in self.keys]
-            if [len(v) for v in vectors] != [4 * (s.stop - s.start) for s in self.ensemble.spans[band]]:
+            sizes = [4 * (span.stop - span.start) for span in self.ensemble.spans[band]]
+            if len(self.keys) > len(self.ensemble.models):  # a person can do without the witness's part
+                vectors[-1] = vectors[-1] or bytes(sizes[-1])
+            if [len(v) for v in vectors] != sizes:
                 return Statistics()
             statistics.vectors[band] = np.frombuffer(b"".join(vectors), "<f4").copy()
             if not np.isfinite(statistics.vectors[band]).all():

@@ -95,11 +95,11 @@ def score(system: System, trials: Trials, reader: Reader, *, shorten: bool = Fal
 
     tests = tests_from(hearing.whole)
     with hearing.stopwatch.running():
-        llrs = _compare(system, enrollments, tests, trials.pairs)
+        llrs = _compare(system, enrollments, tests, trials)
     sample = {u: voice for u, voice in hearing.whole.items() if u in hearing.sample}
     # A test with less speech counts whole, so that every length has the same trials.
     shortened = {
-        seconds: _compare(system, enrollments, tests_from(sample | cut), trials.pairs)
+        seconds: _compare(system, enrollments, tests_from(sample | cut), trials)
         for seconds, cut in hearing.beginnings.items()
         if len(cut) > len(sample) / 2
     }
@@ -116,19 +116,24 @@ def _voices(
 
 
 def _compare(
-    system: System, enrollments: list[Statistics | None], tests: list[Statistics | None], pairs: Ints
+    system: System, enrollments: list[Statistics | None], tests: list[Statistics | None], trials: Trials
 ) -> Floats:
-    """A small gallery at a time, against only the tests that it has trials with."""
+    """People who are each enrolled once are scored as a store, with its caution.
+
+    Other lists are no store. They get plain ratios, from a small gallery at a time.
+    """
+    pairs, as_store = trials.pairs, trials.is_store
     llrs = np.full(pairs.shape[1], np.nan, np.float32)
     usable = np.array([voice is not None for voice in enrollments])[pairs[0]]
     usable &= np.array([voice is not None for voice in tests])[pairs[1]]
-    for batch in _batches(np.flatnonzero(usable), pairs[0]):
+    wanted = np.flatnonzero(usable)
+    for batch in [wanted] if as_store and len(wanted) else _batches(wanted, pairs[0]):
         people = np.unique(pairs[0, batch])
         gallery = system.nobody.of_voices({str(i): enrollments[i] or Statistics() for i in people})
         for some in _batches(batch, pairs[1]):
             tested, rows = np.unique(pairs[1, some], return_inverse=True)
             scored_each = gallery.score([tests[i] or Statistics() for i in tested])
-            table = np.stack([scores.among(None, len(people)) for scores in scored_each])
+            table = np.stack([(s if as_store else s.plain).among(None, len(people)) for s in scored_each])
             llrs[some] = table[rows, people.searchsorted(pairs[0, some])]
     return llrs
 

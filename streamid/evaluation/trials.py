@@ -22,6 +22,12 @@ class Trials:
     """[2, trials]: a number for the person on each side."""
     target: Bools
 
+    @property
+    def is_store(self) -> bool:
+        """Whether every enrolment is of another person, and meets every test."""
+        people = len(np.unique(self.speakers[0]))
+        return people == len(self.enrollments) and len(self.target) == people * len(self.tests)
+
 
 def enrollments_of(corpus: Corpus) -> Speech:
     return {name: tuple(corpus.utterances[key] for key in keys) for name, keys in corpus.speakers.items()}

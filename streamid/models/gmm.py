@@ -6,8 +6,9 @@ the same however many people are enrolled. The score is that product, with both 
 unit length, channel directions removed and impostor spread divided out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra
-from streamid.models.protocol import Pace, PairScorer, ProbingModel, Scorer, Traits, fingerprint
+from streamid.models.protocol import Likeness, Pace, PairScorer, ProbingModel, Traits, fingerprint
 
 RELEVANCE = np.float32(1)
 
@@ -57,6 +58,7 @@ class Background:
 
 class GmmUbm(ProbingModel):
     scores_in_deviations = True
+    score_spread = 1.0
     traits = Traits(context=1, agreement=0.025, strangers=0.22, drift=0.16, sharpness=300)
 
     def __init__(self, arrays: dict[Band, Arrays]) -> None:
@@ -80,20 +82,26 @@ class GmmUbm(ProbingModel):
         centred = self._backgrounds[band].adapted(statistics) - space.centre
         return unit_rows(centred - centred @ space.channels.T @ space.channels)
 
-    def probes(self, statistics: Floats, band: Band) -> Floats:
-        return self._backgrounds[band].adapted(statistics)
+    def probes(self, statistics: Floats, band: Band) -> "_Probes":
+        return self._spaces[band].probes(self._backgrounds[band].adapted(statistics))
 
-    def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
+    def probe_scorer(self, profiles: Floats, band: Band) -> Callable[["_Probes"], Floats]:
         space = self._spaces[band]
-        product, profile_scales = space.product(profiles), space.scales(profiles @ space.voices.T)
+        product, scales = space.product(profiles), space.scales(profiles @ space.voices.T)
+        return lambda tests: (
+            product(tests.vectors) / tests.lengths[:, None] * (tests.scales[:, None] + scales)
+        )
 
-        def score(probes: Floats) -> Floats:
-            products = product(probes)
-            lengths, test_scales = space.measure(products)
-            cosines: Floats = products[:, -len(profiles) :] / lengths[:, None]
-            return cosines * (test_scales[:, None] + profile_scales)
+    def likeness(self, profiles: Floats, band: Band) -> Likeness:
+        space = self._spaces[band]
+        along_voices = profiles @ space.voices.T
+        product, scales = Affine(along_voices), space.scales(along_voices)
 
-        return score
+        def of_tests(tests: _Probes, scores: Floats) -> Floats:
+            return (scores / (tests.scales[:, None] + scales) - product(tests.along_voices)) / space.remainder
+
+        among: Floats = profiles @ profiles.T - product(along_voices)
+        return Likeness(among / space.remainder, of_tests)
 
     def pack(self, profiles: Floats, band: Band) -> list[bytes]:
         """A byte a value, after what `pair_scorer` would otherwise work out for every pair."""
@@ -112,8 +120,7 @@ class GmmUbm(ProbingModel):
         return profiles
 
     def pair_scorer(self, statistics: Floats, band: Band) -> PairScorer:
-        space, tests = self._spaces[band], self._backgrounds[band].adapted(statistics)
-        lengths, test_scales = space.measure(space.product_alone(tests))
+        space, (tests, lengths, _, test_scales) = self._spaces[band], self.probes(statistics, band)
 
         def score(rows: Ints, packed: Sequence[bytes]) -> Floats:
             joined = np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), space.packed.itemsize)
@@ -125,32 +132,41 @@ class GmmUbm(ProbingModel):
         return score
 
 
+class _Probes(NamedTuple):
+    vectors: Floats
+    lengths: Floats
+    """Once centred and clear of channels."""
+    along_voices: Floats
+    scales: Floats
+
+
 class _Space:
     """One band's centre of supervectors, and the main directions of channels and of voices."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.centre, self.channels, self.voices = arrays["centre"], arrays["channels"], arrays["voices"]
         self._spreads = arrays["spreads"]
+        self.remainder: np.float32 = np.sqrt(self._spreads[-1])
+        """The deviation of cosines that the directions of voices leave."""
         self._unit_less_centre = 1 - float(self.centre @ self.centre)
         numbers = [(name, "<f4") for name in ("step", "along_centre", "scale")]
         self.packed = np.dtype([("values", np.int8, len(self.centre)), *numbers])
 
     @cached_property
-    def product_alone(self) -> Affine:
-        return self.product(self.voices[:0])
+    def _measuring(self) -> Affine:
+        return self.product(np.vstack([self.centre, self.channels, self.voices]))
 
-    def product(self, profiles: Floats) -> Affine:
-        """Profiles and voice directions are at right angles to the channels, so a test needs no
-        projection: one product gives its scores, and what to take off its length."""
-        directions = np.vstack([self.centre, self.channels, self.voices, profiles])
+    def product(self, directions: Floats) -> Affine:
+        """With a test less the centre. Profiles and voice directions are at right angles to the channels,
+        so a test needs no projection."""
         return Affine(directions, -directions @ self.centre, coarse=True)
 
-    def measure(self, products: Floats) -> tuple[Floats, Floats]:
-        """Each test's length once centred and clear of channels, and its `scales`."""
-        first_voice = 1 + len(self.channels)
+    def probes(self, vectors: Floats) -> _Probes:
+        products, first_voice = self._measuring(vectors), 1 + len(self.channels)
         lost = 2 * products[:, 0] + np.square(products[:, 1:first_voice]).sum(1)
         lengths = np.sqrt(np.maximum(self._unit_less_centre - lost, 1e-6))
-        return lengths, self.scales(products[:, first_voice:][:, : len(self.voices)] / lengths[:, None])
+        along_voices = products[:, first_voice:] / lengths[:, None]
+        return _Probes(vectors, lengths, along_voices, self.scales(along_voices))
 
     def scales(self, along_voices: Floats) -> Floats:
         """Half the inverse deviation of unit vectors' cosines with other people's: a side's share."""

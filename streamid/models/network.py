@@ -13,10 +13,12 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.level import keep_band
-from streamid.models.cosine import CosineBackEnd, cosine_scorer
-from streamid.models.protocol import Pace, ProbingModel, Scorer, Traits, fingerprint
+from streamid.models.cosine import SCORE_SPREAD, CosineBackEnd, cosine_scorer
+from streamid.models.protocol import Likeness, Pace, ProbingModel, Scorer, Traits, fingerprint
 
 VARIANCE_FLOOR = 1e-3
+# Held-out speech seems more remote the less there is of it.
+_SHORT_REMOTENESS, _LONG_REMOTENESS = 12.0, -3.35
 
 
 def load(settings: RecognitionSettings) -> "SpeakerNetwork":
@@ -25,6 +27,7 @@ def load(settings: RecognitionSettings) -> "SpeakerNetwork":
 
 class SpeakerNetwork(ProbingModel):
     scores_in_deviations = True
+    score_spread = SCORE_SPREAD
     traits = Traits(context=1, agreement=0.24, strangers=0.66, drift=0.022, sharpness=84)
 
     def __init__(self, arrays: Arrays) -> None:
@@ -64,6 +67,14 @@ class SpeakerNetwork(ProbingModel):
 
     def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
         return cosine_scorer(profiles)
+
+    def likeness(self, profiles: Floats, band: Band) -> Likeness | None:
+        return self._back_ends[band].likeness(profiles)
+
+    def unfamiliarity(self, profiles: Floats, seconds: Floats, band: Band) -> Floats:
+        """How unlike the training speech each voice is. Ordinary speech of any length gets about 0."""
+        usual = np.float32(_SHORT_REMOTENESS) / (seconds + 1) + np.float32(_LONG_REMOTENESS)
+        return self._back_ends[band].remoteness(profiles) - usual
 
 
 @kernel

@@ -19,6 +19,18 @@ PairScorer = Callable[[Ints, Sequence[bytes]], Floats]
 """The raw score of each pair of a look, by its number, and a packed profile."""
 
 
+class Likeness(NamedTuple):
+    """How alike recordings are once the main directions of voices are set aside, in a cohort's deviations.
+
+    Between two people that is mostly what their recordings share, so even one pair is telling.
+    """
+
+    among: Floats
+    """[speakers, speakers]"""
+    of_tests: Callable[[Any, Floats], Floats]
+    """From probes and their raw scores to [tests, speakers]."""
+
+
 class Pace(Enum):
     """How soon a task needs statistics. Only a model that works on longer stretches has to care."""
 
@@ -71,6 +83,9 @@ class SpeakerModel(Protocol):
     scores_in_deviations: bool = False
     """Whether scores count impostors' deviations. Fusion can then lean towards equal weights."""
 
+    score_spread: float | None = None
+    """The deviation of impostors' raw scores, where the model's own normalisation fixes it."""
+
     def statistics_size(self, band: Band) -> int: ...
 
     def new_state(self, band: Band, pace: Pace) -> Any:
@@ -92,13 +107,16 @@ class SpeakerModel(Protocol):
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer: ...
 
-    def probes(self, statistics: Floats, band: Band) -> Floats:
+    def probes(self, statistics: Floats, band: Band) -> Any:
         """The work on tests that does not depend on whom they are compared with."""
         return statistics
 
-    def probe_scorer(self, profiles: Floats, band: Band) -> Scorer:
+    def probe_scorer(self, profiles: Floats, band: Band) -> Callable[[Any], Floats]:
         """As `scorer`, from `probes`. A gallery has one for each of its shards."""
         return self.scorer(profiles, band)
+
+    def likeness(self, profiles: Floats, band: Band) -> Likeness | None:
+        return None
 
     def pack(self, profiles: Floats, band: Band) -> list[bytes]:
         """Each profile as it is kept. A model with large ones makes them smaller here."""

@@ -1,5 +1,6 @@
 """From the models' raw scores to one log-likelihood ratio, by band and seconds of speech."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,8 @@ from streamid.frontend.bands import Band
 LONGEST_TEST_SECONDS = 15.0
 """More speech than was seen in calibration earns no more confidence."""
 ENROLLMENT_SECONDS = (4.0, 30.0)
+_USUAL_ENROLLMENT_TERM = 0.25
+_USUAL_SPREAD = 2.5  # of true Gaussian ratios at an equal error rate of a tenth
 
 Terms = tuple[float, float, float]
 
@@ -25,6 +28,10 @@ def duration_terms(seconds: Floats) -> tuple[Floats, Floats]:
 def enrollment_term(seconds: Floats) -> Floats:
     term: Floats = np.clip(seconds, *ENROLLMENT_SECONDS) ** np.float32(-0.5)
     return term
+
+
+def threshold(rate: float, offset: float) -> float:
+    return -math.log(rate) - offset
 
 
 class BandCalibration(Section):
@@ -43,6 +50,9 @@ class BandCalibration(Section):
     def threshold_offsets(self) -> tuple[float, float]:
         return self.threshold_offset, self.single_look_offset
 
+    def threshold(self, rate: float, *, single_look: bool = False) -> float:
+        return threshold(rate, self.single_look_offset if single_look else self.threshold_offset)
+
     def llrs(self, scores: Sequence[Floats], test_seconds: Floats, enrollment: Floats) -> Floats:
         """`scores` is [tests, speakers] for each model; `enrollment` is their `enrollment_term`."""
         fast, slow = duration_terms(test_seconds[:, None])
@@ -54,6 +64,16 @@ class BandCalibration(Section):
         for terms, model_scores in zip(self.slopes, scores, strict=True):
             llrs += weight(terms) * model_scores
         return llrs
+
+    def spread(self, score_spreads: Sequence[float | None], test_seconds: Floats) -> Floats:
+        """The deviation of impostors' ratios, from that of each model's scores where it is known."""
+        if None in score_spreads:
+            return np.full(len(test_seconds), _USUAL_SPREAD, np.float32)
+        fast, slow = duration_terms(np.maximum(test_seconds, np.float32(0.1)))
+        variance = np.zeros_like(fast)
+        for (a, b, c), spread in zip(self.slopes, score_spreads, strict=True):
+            variance += np.square((fast * a + slow * (b + c * _USUAL_ENROLLMENT_TERM)) * (spread or 0))
+        return np.sqrt(variance)
 
 
 class Calibration(Saved):

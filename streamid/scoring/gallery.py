@@ -1,9 +1,8 @@
 """The people who can be recognised, ready for scoring."""
 
 import copy
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ import numpy as np
 from streamid.compute.arrays import Floats, Ints
 from streamid.errors import NotEnrolledError
 from streamid.frontend.bands import Band
-from streamid.scoring.calibration import Calibration
+from streamid.scoring.calibration import Calibration, threshold
 from streamid.scoring.fusion import Ensemble
 from streamid.scoring.panels import Panel, Shard, resharded
 from streamid.scoring.shortlist import LARGEST_EXHAUSTIVE, SHORTLIST, UNSCORED, Shortlists
@@ -30,6 +29,14 @@ class Scores:
     threshold_offset: float
     single_look_offset: float
     extend_shortlist: Callable[[Ints, int], None] | None = None
+    plain_llrs: Floats | None = None
+    unfamiliarity: float = 0.0
+    """How unlike the training speech the test is. Ordinary speech gets about 0."""
+
+    @property
+    def plain(self) -> "Scores":
+        """Without the caution that holds the error rates: to follow a voice, never to name or accept it."""
+        return self if self.plain_llrs is None else replace(self, llrs=self.plain_llrs)
 
     def llr(self, name: str) -> float:
         position = self.gallery.position(name)
@@ -46,7 +53,7 @@ class Scores:
 
     def threshold(self, rate: float, *, single_look: bool = False) -> float:
         """What an impostor's ratio reaches at this rate: ever in a stream, or in its only look."""
-        return -math.log(rate) - (self.single_look_offset if single_look else self.threshold_offset)
+        return threshold(rate, self.single_look_offset if single_look else self.threshold_offset)
 
 
 class _Group(NamedTuple):
@@ -123,8 +130,13 @@ class Gallery:
             raise NotEnrolledError(f"{name!r} is not enrolled")
         return self.positions[name]
 
+    def with_voice(self, name: str, voice: Statistics) -> "Gallery":
+        """As if this were all that is enrolled under the name. The others remain its peers."""
+        (voiceprint,) = voiceprints(self.ensemble, [voice])
+        return self.changed({name: voiceprint}, (), [self.names[i] for i in self.watchlist])
+
     def of_voices(self, voices: Mapping[str, Statistics]) -> "Gallery":
-        """A gallery of just these voices, with the same models and calibration."""
+        """A gallery of just these voices, as one another's peers, with the same models and calibration."""
         prints = voiceprints(self.ensemble, list(voices.values()))
         return Gallery(self.ensemble, self._calibration, dict(zip(voices, prints, strict=True)))
 
@@ -137,13 +149,25 @@ class Gallery:
             for panel in panels:
                 if rows := [i for i in of_band if panel.band in voices[i].vectors]:
                     comparisons.append((panel, rows))
+        lists = None
         if self._shortlisted and voices:
             lists = Shortlists(voices, len(self.names), comparisons)
-            return [
-                Scores(self, lists.llrs[i], *self._offsets[band], partial(lists.extend, i))
-                for i, band in enumerate(bands)
-            ]
-        llrs = np.zeros((len(voices), len(self.names)), np.float32)
-        for panel, rows in comparisons:
-            llrs[panel.place(rows)] = panel.llrs([voices[i] for i in rows])
-        return [Scores(self, row, *self._offsets[band]) for row, band in zip(llrs, bands, strict=True)]
+            llrs, plain, unfamiliarity = lists.llrs, lists.plain_llrs, lists.unfamiliarity
+        else:
+            llrs, plain = np.zeros((2, len(voices), len(self.names)), np.float32)
+            unfamiliarity = np.zeros(len(voices), np.float32)
+            for panel, rows in reversed(comparisons):  # a voice's own band has the last word
+                (own, _, signs), place = panel.compare([voices[i] for i in rows]), panel.place(rows)
+                plain[place], llrs[place] = own, panel.caution(own, signs, np.arange(own.shape[1])[None])
+                unfamiliarity[rows] = signs.unfamiliarity
+        return [
+            Scores(
+                self,
+                llrs[i],
+                *self._offsets[band],
+                partial(lists.extend, i) if lists else None,
+                plain[i],
+                far,
+            )
+            for i, (band, far) in enumerate(zip(bands, unfamiliarity.tolist(), strict=True))
+        ]

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamid.compute.arrays import Floats, Ints
 from streamid.frontend.bands import Band
 from streamid.scoring.calibration import BandCalibration, enrollment_term
+from streamid.scoring.caution import Caution, Signs, shipped_policy
 from streamid.scoring.fusion import Ensemble
-from streamid.scoring.statistics import Statistics
+from streamid.scoring.peers import Peers
+from streamid.scoring.statistics import Statistics, seconds_of, stack
 from streamid.scoring.voiceprint import Voiceprint
 
-PairRatios = Callable[[Ints, Ints], Floats]
-"""The ratio of each pair of a voice, by its number, and a person, by their column in the panel."""
-
+_MOST_COMPARED = 256  # more people than this are not compared pair by pair
 _SHARD_BYTES = 1 << 21  # of packed profiles: a few milliseconds to lay out again
 
 
@@ -24,8 +24,9 @@ class Shard:
 
     def __init__(self, ensemble: Ensemble, band: Band, people: dict[str, Voiceprint], sweeping: int) -> None:
         self.people = people
-        seconds, packed = zip(*(one.bands[band] for one in people.values()), strict=True)
+        seconds, packed, unfamiliarity = zip(*(one.bands[band] for one in people.values()), strict=True)
         self.enrollment = enrollment_term(np.array(seconds, np.float32))
+        self.unfamiliarity = np.array(unfamiliarity, np.float32)
         self.packed: list[Sequence[bytes]] = list(zip(*packed, strict=True))
         """For each model."""
         self.scorers = [
@@ -49,9 +50,18 @@ def resharded(
             kept.append(shard)
     if not (people := list((loose | dict(put)).items())):
         return kept
-    size = max(1, _SHARD_BYTES // sum(map(len, people[0][1].bands[band][1][:sweeping])))
+    size = max(1, _SHARD_BYTES // sum(map(len, people[0][1].bands[band].packed[:sweeping])))
     starts = range(0, len(people), size)
     return kept + [Shard(ensemble, band, dict(people[i : i + size]), sweeping) for i in starts]
+
+
+class Comparison(NamedTuple):
+    """Some voices against all of a panel's people."""
+
+    llrs: Floats
+    """[voices, people], before any caution."""
+    likeness: Floats | None
+    signs: Signs
 
 
 class Panel:
@@ -61,36 +71,57 @@ class Panel:
         self, ensemble: Ensemble, calibration: BandCalibration, band: Band, shards: Sequence[Shard],
         positions: Mapping[str, int],
     ) -> None:  # fmt: skip
-        self.band, self._calibration, self._shards = band, calibration, shards
+        self.band, self._ensemble, self._calibration, self._shards = band, ensemble, calibration, shards
         self.positions = np.array([positions[name] for shard in shards for name in shard.people])
         """Of each column's person in the gallery."""
         self.columns = np.full(len(positions), -1)
         self.columns[self.positions] = np.arange(len(self.positions))
         self._everyone_in_order = np.array_equal(self.columns, np.arange(len(positions)))
         self._enrollment = np.concatenate([shard.enrollment for shard in shards])
-        models, sweeping = (
-            list(zip(ensemble.models, ensemble.spans[band], strict=True)),
-            len(shards[0].scorers),
-        )
-        self._sweeping = models[:sweeping]
-        self._pairing = [
-            (*models[number], list(chain.from_iterable(shard.packed[number] for shard in shards)))
-            for number in range(sweeping, len(models))
+        models = [
+            (model, ensemble.spans[band][number], list(chain.from_iterable(s.packed[number] for s in shards)))
+            for number, model in enumerate(ensemble.models)
         ]
+        self._sweeping, self._pairing = models[: len(shards[0].scorers)], models[len(shards[0].scorers) :]
+
+        people = len(self.positions)
+        self.likenesses = {
+            number: likeness
+            for number, (model, _, own) in enumerate(models)
+            if people <= _MOST_COMPARED and model.score_spread and not self._pairing
+            if (likeness := model.likeness(model.unpack(own, band), band))
+        }
+        among = [likeness.among for likeness in self.likenesses.values()]
+        self.among: Floats | None = np.mean(among, axis=0) if among else None
+        unfamiliarity = np.concatenate([shard.unfamiliarity for shard in shards])
+        peers = Peers(unfamiliarity, self.among, len(among))
+        self.caution = Caution(
+            calibration,
+            [model.score_spread for model in ensemble.models],
+            peers,
+            unfamiliarity,
+            shipped_policy().weights(peers.count, likeness=bool(among)),
+        )
 
     def place(self, rows: list[int]) -> Any:
         """The index of this panel's scores of these voices in an array of [voices, everyone]."""
         return rows if self._everyone_in_order else (np.array(rows)[:, None], self.positions)
 
-    def llrs(self, voices: Sequence[Statistics]) -> Floats:
-        """[voices, people]. Not for a shortlisted panel."""
-        return self._calibration.llrs(self._raw_scores(voices), self._seconds(voices), self._enrollment)
+    def compare(self, voices: Sequence[Statistics]) -> Comparison:
+        """Not for a shortlisted panel."""
+        (probes, scores), seconds = self._raw_scores(voices), seconds_of(voices, self.band)
+        llrs = self._calibration.llrs(scores, seconds, self._enrollment)
+        alike = [one.of_tests(probes[number], scores[number]) for number, one in self.likenesses.items()]
+        likeness = sum(alike[1:], alike[0]) / np.float32(len(alike)) if alike else None
+        unfamiliarity = self._ensemble.unfamiliarity(voices, self.band, probes)
+        return Comparison(llrs, likeness, self.caution.signs(llrs, likeness, seconds, unfamiliarity))
 
-    def sweep(self, voices: Sequence[Statistics]) -> tuple[Floats, PairRatios]:
-        """The first model's raw scores [voices, people], and the way to any of their ratios."""
-        (rough,), seconds = self._raw_scores(voices), self._seconds(voices)
+    def sweep(self, voices: Sequence[Statistics]) -> tuple[Floats, Floats, Callable[[Ints, Ints], Floats]]:
+        """The first model's raw scores [voices, people], each voice's unfamiliarity, and the way to the
+        ratios of pairs of a voice, by its number, and a person, by their column."""
+        (probes, (rough,)), seconds = self._raw_scores(voices), seconds_of(voices, self.band)
         pairing = [
-            (model.pair_scorer(self._stacked(voices, span), self.band), own)
+            (model.pair_scorer(stack(voices, self.band, span), self.band), own)
             for model, span, own in self._pairing
         ]
 
@@ -103,18 +134,12 @@ class Panel:
             enrollment = self._enrollment[columns, None]
             return self._calibration.llrs([own[:, None] for own in scores], seconds[rows], enrollment)[:, 0]
 
-        return rough, ratios
+        return rough, self._ensemble.unfamiliarity(voices, self.band, probes), ratios
 
-    def _raw_scores(self, voices: Sequence[Statistics]) -> list[Floats]:
-        scores = []
-        for number, (model, span) in enumerate(self._sweeping):
-            probes = model.probes(self._stacked(voices, span), self.band)
-            parts = [shard.scorers[number](probes) for shard in self._shards]
-            scores.append(parts[0] if len(parts) == 1 else np.hstack(parts))
-        return scores
-
-    def _stacked(self, voices: Sequence[Statistics], span: slice) -> Floats:
-        return np.concatenate([voice.vectors[self.band][span] for voice in voices]).reshape(len(voices), -1)
-
-    def _seconds(self, voices: Sequence[Statistics]) -> Floats:
-        return np.array([voice.band_seconds[self.band] for voice in voices], np.float32)
+    def _raw_scores(self, voices: Sequence[Statistics]) -> tuple[list[Any], list[Floats]]:
+        """Each sweeping model's probes and scores."""
+        probes = [
+            model.probes(stack(voices, self.band, span), self.band) for model, span, _ in self._sweeping
+        ]
+        parts = ([shard.scorers[number](own) for shard in self._shards] for number, own in enumerate(probes))
+        return probes, [own[0] if len(own) == 1 else np.hstack(own) for own in parts]

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from streamid.compute.arrays import Ints
+from streamid.compute.arrays import Floats, Ints
 from streamid.compute.order import highest
+from streamid.scoring.caution import Signs
 from streamid.scoring.panels import Panel
-from streamid.scoring.statistics import Statistics
+from streamid.scoring.statistics import Statistics, seconds_of
 
 LARGEST_EXHAUSTIVE = 256
 SHORTLIST = 16
@@ -16,16 +17,17 @@ _PAIRS_A_PASS = 256
 
 
 class Shortlists:
-    """For one batch of voices. `llrs` [voices, people] is `UNSCORED` where no ratio was asked for."""
+    """For one batch of voices. Ratios [voices, people] are `UNSCORED` where none was asked for."""
 
     def __init__(
         self, voices: Sequence[Statistics], people: int, comparisons: Iterable[tuple[Panel, list[int]]]
     ) -> None:
-        self.llrs = np.full((len(voices), people), UNSCORED)
+        self.llrs, self.plain_llrs = np.full((2, len(voices), people), UNSCORED)
+        self.unfamiliarity = np.zeros(len(voices), np.float32)
         self._sweeps = [_Sweep(panel, voices, rows) for panel, rows in comparisons]
-        for sweep in self._sweeps:
-            best = np.array([highest(row, SHORTLIST) for row in sweep.rough])
-            self._score(sweep, np.arange(len(best)).repeat(best.shape[1]), best.ravel())
+        for sweep in reversed(self._sweeps):
+            self.unfamiliarity[sweep.voices] = sweep.unfamiliarity
+            self._record(sweep, sweep.voices, sweep.best, sweep.llrs, sweep.signs)
 
     def extend(self, voice: int, positions: Ints, most: int) -> None:
         """Have ratios for the `most` likeliest of these people in each band."""
@@ -38,21 +40,36 @@ class Shortlists:
             columns = columns[columns >= 0]
             if len(columns) > most:
                 columns = columns[np.argpartition(sweep.rough[row, columns], -most)[-most:]]
-            lacking = columns[self.llrs[voice, sweep.panel.positions[columns]] == UNSCORED]
-            self._score(sweep, np.full(len(lacking), row), lacking)
-        self.llrs[voice, positions[~compared]] = 0
+            lacking = columns[self.llrs[voice, sweep.panel.positions[columns]] == UNSCORED][None]
+            if lacking.size:
+                llrs, signs = sweep.ratios(np.array([row]), lacking), sweep.signs_beyond(row, lacking.size)
+                self._record(sweep, np.array([voice]), lacking, llrs, signs)
+        self.llrs[voice, positions[~compared]] = self.plain_llrs[voice, positions[~compared]] = 0
 
-    def _score(self, sweep: "_Sweep", rows: Ints, columns: Ints) -> None:
-        for start in range(0, len(rows), _PAIRS_A_PASS):
-            some = slice(start, start + _PAIRS_A_PASS)
-            where = sweep.voices[rows[some]], sweep.panel.positions[columns[some]]
-            self.llrs[where] = sweep.ratios(rows[some], columns[some])
+    def _record(self, sweep: "_Sweep", voices: Ints, columns: Ints, llrs: Floats, signs: Signs) -> None:
+        where = voices[:, None], sweep.panel.positions[columns]
+        self.plain_llrs[where], self.llrs[where] = llrs, sweep.panel.caution(llrs, signs, columns)
 
 
 class _Sweep:
-    """One panel's rough scores of some of the batch's voices."""
+    """One panel's rough scores of some of the batch's voices, and the ratios of each one's `best`."""
 
     def __init__(self, panel: Panel, voices: Sequence[Statistics], chosen: list[int]) -> None:
         self.panel, self.voices = panel, np.array(chosen)
         self.rows = {voice: row for row, voice in enumerate(chosen)}
-        self.rough, self.ratios = panel.sweep([voices[i] for i in chosen])
+        self.rough, self.unfamiliarity, self._ratios = panel.sweep(own := [voices[i] for i in chosen])
+        self.best = np.array([highest(row, SHORTLIST) for row in self.rough])
+        self.llrs = self.ratios(np.arange(len(chosen)), self.best)
+        self.signs = panel.caution.signs(self.llrs, None, seconds_of(own, panel.band), self.unfamiliarity)
+
+    def ratios(self, rows: Ints, columns: Ints) -> Floats:
+        """`columns` is [rows, some]."""
+        pairs = rows.repeat(columns.shape[1]), columns.ravel()
+        passes = (slice(start, start + _PAIRS_A_PASS) for start in range(0, columns.size, _PAIRS_A_PASS))
+        return np.concatenate([self._ratios(pairs[0][s], pairs[1][s]) for s in passes]).reshape(columns.shape)
+
+    def signs_beyond(self, row: int, count: int) -> Signs:
+        """For people who are not among the best, and so have the same peers as the last of those."""
+        voices, people, spread, peer_scores, _ = self.signs
+        scores = np.full((1, count), peer_scores[row, self.llrs[row].argmin()])
+        return Signs(voices[row, None], people, spread[row, None], scores, np.zeros_like(scores))

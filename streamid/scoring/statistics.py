@@ -1,6 +1,6 @@
 """What the models have heard of one voice. Sufficient statistics add up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -46,6 +46,15 @@ class Statistics:
             if band not in self.vectors:
                 self.vectors[band] = vector.copy()
             self.band_seconds[band] = self.band_seconds.get(band, 0.0) + other.band_seconds[band]
+
+
+def stack(voices: Sequence[Statistics], band: Band, span: slice) -> Floats:
+    """[voices, span]"""
+    return np.concatenate([voice.vectors[band][span] for voice in voices]).reshape(len(voices), -1)
+
+
+def seconds_of(voices: Sequence[Statistics], band: Band) -> Floats:
+    return np.array([voice.band_seconds[band] for voice in voices], np.float32)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgpack
 import numpy as np
@@ -15,11 +16,18 @@ from streamid.scoring.statistics import Statistics
 _WIDE_ENOUGH_SECONDS = 10.0  # makes a wide profile even if most of the enrolment is calls
 
 
+class Profile(NamedTuple):
+    seconds: float
+    packed: Sequence[bytes]
+    """For each model."""
+    unfamiliarity: float
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Voiceprint:
-    """In each band that a person can be compared in: seconds of speech, and each model's packed profile."""
+    """A profile in each band that a person can be compared in."""
 
-    bands: Mapping[Band, tuple[float, Sequence[bytes]]]
+    bands: Mapping[Band, Profile]
 
     def to_bytes(self) -> bytes:
         body: bytes = msgpack.packb({band.value: own for band, own in self.bands.items()})
@@ -30,22 +38,23 @@ class Voiceprint:
         """None for one that is damaged, or from another release, whose maths may differ."""
         if data is None or data[:4] != _seal(body := memoryview(data)[4:]):
             return None
-        return cls({Band(band): own for band, own in msgpack.unpackb(body, use_list=False).items()})
+        return cls({Band(band): Profile(*own) for band, own in msgpack.unpackb(body, use_list=False).items()})
 
 
 def _seal(body: bytes | memoryview) -> bytes:
-    return zlib.crc32(body, zlib.crc32(__version__.encode())).to_bytes(4)
+    return zlib.crc32(body, zlib.crc32(f"{__version__} {Profile._fields}".encode())).to_bytes(4)
 
 
 def voiceprints(ensemble: Ensemble, voices: Sequence[Statistics]) -> list[Voiceprint]:
-    prints: list[dict[Band, tuple[float, Sequence[bytes]]]] = [{} for _ in voices]
+    prints: list[dict[Band, Profile]] = [{} for _ in voices]
     for band in Band:
         usable = [i for i, voice in enumerate(voices) if _is_enrolled_in(band, voice)]
         if usable:
             profiles = ensemble.profiles(np.stack([voices[i].vectors[band] for i in usable]), band)
             packed = [model.pack(own, band) for model, own in zip(ensemble.models, profiles, strict=True)]
-            for i, *own in zip(usable, *packed, strict=True):
-                prints[i][band] = voices[i].band_seconds[band], own
+            unfamiliarity = ensemble.unfamiliarity([voices[i] for i in usable], band, profiles).tolist()
+            for i, unfamiliar, *own in zip(usable, unfamiliarity, *packed, strict=True):
+                prints[i][band] = Profile(voices[i].band_seconds[band], own, unfamiliar)
     return [Voiceprint(bands) for bands in prints]
 
 

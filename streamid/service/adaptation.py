@@ -30,10 +30,10 @@ def adapt(store: Store, voices: Voices, judge: Gallery, name: str, clip: Clip) -
         return False
     count = max(1, round(len(clip.samples) / clip.rate / _PIECE_SECONDS))
     pieces = [voices.listen(Clip(part, clip.rate)) for part in np.array_split(clip.samples, count)]
-    whole, *parts = judge.of_voices({name: original}).score([voice, *pieces])
+    whole, *parts = judge.with_voice(name, original).score([voice, *pieces])
     confident = whole.llr(name) >= whole.threshold(config.adaptation.false_accept_rate)
     # Someone else may have had the telephone for a moment.
-    if not confident or any(part.llr(name) < 0 for part in parts):
+    if not confident or any(part.plain.llr(name) < 0 for part in parts):
         return False
     recording = voices.recording(clip, voice, keep_audio=config.enrollment.keep_audio)
     recording = dataclasses.replace(recording, source=store.grant.source_of(clip))

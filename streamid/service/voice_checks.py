@@ -46,7 +46,7 @@ def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: 
     """The new speech against the enrolled, then each new recording against all the rest."""
 
     def llr(voice: Statistics, against: Statistics) -> float:
-        return judge.of_voices({name: against}).score([voice])[0].llr(name)
+        return judge.of_voices({name: against}).score([voice])[0].plain.llr(name)
 
     voices = [one.voice for one in new]
     if enrolled.seconds and llr(Statistics.total(voices), enrolled) < _DIFFERENT_VOICE_BELOW:
@@ -63,9 +63,9 @@ def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: 
 def require_accepted(name: str, enrolled: Statistics, new: list[Heard], judge: Gallery) -> None:
     """As a claim would be, and with no stretch of someone else's."""
     voice, pieces = Statistics.total(one.voice for one in new), [piece for one in new for piece in one.pieces]
-    whole, *parts = judge.of_voices({name: enrolled}).score([voice, *pieces])
+    whole, *parts = judge.with_voice(name, enrolled).score([voice, *pieces])
     if whole.llr(name) < whole.threshold(JOINING_RATE) or any(
-        p.llr(name) < _DIFFERENT_VOICE_BELOW for p in parts
+        p.plain.llr(name) < _DIFFERENT_VOICE_BELOW for p in parts
     ):
         raise WrongVoiceError(f"this voice was not accepted as the one enrolled as {name!r}")
 
@@ -86,7 +86,7 @@ def require_unlisted(new: list[Heard], gallery: Gallery, config: Config, grant: 
 
 def require_no_double(name: str, new: list[Heard], gallery: Gallery, voices: Voices, grant: Grant) -> None:
     """Two names for one voice tie, so neither would ever be given."""
-    (scores,) = gallery.score([Statistics.total(one.voice for one in new)])
+    scores = gallery.score([Statistics.total(one.voice for one in new)])[0].plain
     if (other := _best_besides(name, scores)) is None or scores.llr(other) < _DOUBLE_ABOVE:
         return
     # What two people's recordings share can raise a ratio that far too, but it raises this one as much.
@@ -109,7 +109,7 @@ def _against_itself(new: list[Heard], judge: Gallery, voices: Voices) -> float:
     if not (first.seconds and second.seconds):
         return math.inf
     of_second, of_first = judge.of_voices({"first": first, "second": second}).score([second, first])
-    return (of_second.llr("first") + of_first.llr("second")) / 2
+    return (of_second.plain.llr("first") + of_first.plain.llr("second")) / 2
 
 
 def _best_besides(name: str, scores: Scores) -> str | None:

@@ -101,12 +101,14 @@ class Identify(_Identification):
         ranking = Ranking(turn_scores, self._candidates, self._top)
         if ranking.names:
             best = ranking.names[ranking.best]
-            rival = ranking.names[self._candidates.llrs(recent_scores).argmax()]
-            sunk = best == self._named and any(self._phrase.has_sunk(one.llr(best)) for one in phrase_scores)
-            if sunk or _has_changed(best, rival, turn_scores, recent_scores):
+            rival = ranking.names[self._candidates.llrs(recent_scores.plain).argmax()]
+            sunk = best == self._named and any(
+                self._phrase.has_sunk(one.plain.llr(best)) for one in phrase_scores
+            )
+            if sunk or _has_changed(best, rival, turn_scores.plain, recent_scores.plain):
                 self._begin_turn()
                 ranking = Ranking(recent_scores, self._candidates, self._top)
-            agreement = recent_scores.llr(ranking.names[ranking.best])
+            agreement = recent_scores.plain.llr(ranking.names[ranking.best])
             self._confirmed = agreement > (_DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE)
         status = self._status(ranking, turn_scores.gallery)
         if self._named is None:

@@ -52,7 +52,7 @@ class ErrorBudget:
             return False
         # As a new voice, it must be as much likelier this person than whoever went unnamed before.
         self._gallery = self._gallery or gallery.of_voices({"earlier": self._earlier})
-        return spare >= self._gallery.score([turn])[0].llr("earlier")
+        return spare >= self._gallery.score([turn])[0].plain.llr("earlier")
 
 
 def _surcharge(unnamed_seconds: float) -> float:

@@ -46,7 +46,7 @@ class WatchedClaim(Claim):
         scored = yield stretches
         if self.name not in scored[0].gallery.positions:
             return [self._emit(time, "not_enrolled")]
-        llrs = [scores.llr(self.name) for scores in scored]
+        llrs = [scores.plain.llr(self.name) for scores in scored]
         for count, (stretch, scores) in enumerate(zip(stretches, scored, strict=True), 1):
             decision = decide(self.name, scores, stretch.seconds, self._settings)
             if _is_contradicted(decision, stretches, llrs[:count]):
@@ -57,6 +57,8 @@ class WatchedClaim(Claim):
             self._statistics = stretch
             if (verification := self.judge(time, scores, stretch.seconds)).final:
                 break
+            if decide(self.name, scores.plain, stretch.seconds, self._settings) == "accept":
+                break  # only caution is in the way, and speech to come is surer to be this speaker's
         return [verification]
 
     def hear(self, time: float, heard: Statistics, *, whole_piece: bool) -> Steps:
@@ -96,7 +98,7 @@ class WatchedClaim(Claim):
     def _watch(self, time: float, scores: Scores, seconds: float) -> list[Event]:
         """Page's cumulative sum: doubt builds over several seconds, and the right voice clears it."""
         self._note(scores, seconds)
-        doubt = min(-scores.llr(self.name) - _DOUBT_ALLOWANCE, _MOST_DOUBT_A_LOOK)
+        doubt = min(-scores.plain.llr(self.name) - _DOUBT_ALLOWANCE, _MOST_DOUBT_A_LOOK)
         self._doubt = max(0.0, self._doubt + doubt)
         return [self._emit(time, "revoked")] if self._doubt >= _REVOKE_AT else []
 

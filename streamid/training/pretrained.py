@@ -43,7 +43,9 @@ def with_cohort(
     (model,) = pipeline.ensemble.models
     assert isinstance(model, PretrainedModel)
     members = _varied(list(voices), rng)
-    groups = embed_takes(pipeline, unit_rows, members, channels, rng, track)
+    groups = embed_takes(
+        Pipeline(pipeline.front_end, Ensemble([model])), unit_rows, members, channels, rng, track
+    )
     if len(groups[Band.NARROW]) < _FEWEST_VOICES:
         raise UsageError(
             f"this model needs at least {2 * _FEWEST_VOICES} speakers with 10 s of speech each: "

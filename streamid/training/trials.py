@@ -6,6 +6,7 @@ Most corpora have one recording a speaker, and two halves of one recording are f
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -49,14 +50,15 @@ class SimulatedTrials:
         return calibration.llrs(self.scores, self.seconds, enrollment_term(self.enrolled_seconds))
 
 
-class _Looks(Listen):
+class Looks(Listen):
     """Keeps the running sum as it stood every so often."""
 
     pace = Pace.ROLLING
 
-    def __init__(self, band: Band) -> None:
+    def __init__(self, band: Band | None) -> None:
+        """Without a band, in the one that a live stream would have."""
         super().__init__()
-        self.bands = (band,)
+        self.bands = band and (band,)  # type: ignore[assignment]
         self.sums: list[Statistics] = []
 
     def hear(self, block: Block) -> Steps:
@@ -85,19 +87,28 @@ def simulate_trials(
     return trials
 
 
+def random_channels(
+    band: Band, channels: Channels, rng: Generator
+) -> tuple[Callable[[Floats], tuple[Floats, int]], ...]:
+    """For enrolments and for tests. Each draws another channel for every recording."""
+
+    def through(ways: list[Callable[..., tuple[Floats, int]]], audio: Floats) -> tuple[Floats, int]:
+        return ways[rng.integers(len(ways))](audio, channels, rng)
+
+    return partial(through, _ENROLLED_THROUGH[band]), partial(through, _TESTED_THROUGH[band])
+
+
 def _one_round(
     pipeline: Pipeline, people: list[tuple[str, Floats]], band: Band, channels: Channels, rng: Generator
 ) -> Iterator[SimulatedTrials]:
-    def heard(audio: Floats, ways: list[Callable[..., tuple[Floats, int]]], task: Listen) -> Statistics:
-        task.bands = (band,)
-        return hear(pipeline, *ways[rng.integers(len(ways))](audio, channels, rng), task)
+    enrolling, testing = random_channels(band, channels, rng)
 
-    sides = {name: _split(audio, rng) for name, audio in people}
-    enrolled = {
-        name: heard(audio, _ENROLLED_THROUGH[band], Listen())
-        for name, (audio, _) in sides.items()
-        if len(audio)
-    }
+    def heard(audio: Floats, through: Callable[[Floats], tuple[Floats, int]], task: Listen) -> Statistics:
+        task.bands = (band,)
+        return hear(pipeline, *through(audio), task)
+
+    sides = {name: enrolled_and_tested(audio, rng) for name, audio in people}
+    enrolled = {name: heard(audio, enrolling, Listen()) for name, (audio, _) in sides.items() if len(audio)}
     enrolled = {name: voice for name, voice in enrolled.items() if voice.band_seconds.get(band, 0) >= 3}
     if len(enrolled) < 2:
         return
@@ -107,7 +118,7 @@ def _one_round(
     score = pipeline.ensemble.scorer(profiles, band)
     enrolled_seconds = np.array([voice.band_seconds[band] for voice in enrolled.values()], np.float32)
     for name, (_, audio) in sides.items():
-        heard(audio, _TESTED_THROUGH[band], looks := _Looks(band))
+        heard(audio, testing, looks := Looks(band))
         if looks.sums:
             target = np.array([other == name for other in enrolled])
             weights = np.where(target, 1, 1 / len(enrolled)) / len(people) ** 0.5
@@ -116,7 +127,7 @@ def _one_round(
             yield SimulatedTrials(name, seconds, scores, enrolled_seconds, target, weights)
 
 
-def _split(audio: Floats, rng: Generator) -> tuple[Floats, Floats]:
+def enrolled_and_tested(audio: Floats, rng: Generator) -> tuple[Floats, Floats]:
     """Enrolment from one end and the test from the other. A short voice is only an impostor."""
     if len(audio) < _SHORTEST_TO_SPLIT:
         return audio[:0], audio

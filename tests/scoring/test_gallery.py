@@ -49,6 +49,7 @@ def test_a_changed_gallery_scores_as_a_new_one_and_leaves_the_old_alone(people, 
 def test_one_change_lays_out_only_its_own_shard(people, monkeypatch):
     nobody, _, prints = people
     monkeypatch.setattr(panels, "_SHARD_BYTES", 60_000)
+    monkeypatch.setattr(panels, "_MOST_COMPARED", 50)
     crowd = nobody.changed({str(number): prints[1] for number in range(100)}, ())
     model, unpacked = nobody.ensemble.models[0], []
     unpack = model.unpack

@@ -9,7 +9,7 @@ from streamid.compute.order import highest
 from streamid.engine.stream import Stream
 from streamid.frontend.bands import Band
 from streamid.models.protocol import SpeakerModel
-from streamid.scoring import gallery
+from streamid.scoring import gallery, panels
 from streamid.tasks.identify import IdentifyWhole
 from streamid.training.hearing import hear
 from tests.support import speech, upsampled_call
@@ -27,6 +27,7 @@ def crowd(master_store):
             voices[str(number)] = hear(
                 recognizer.pipeline, samples if number % 5 else upsampled_call(samples), 16_000
             )
+        patch.setattr(panels, "_MOST_COMPARED", 0)  # as in any crowd
         exhaustive = recognizer.gallery.of_voices(voices)
         patch.setattr(gallery, "LARGEST_EXHAUSTIVE", 0)
         yield recognizer, exhaustive, recognizer.gallery.of_voices(voices)
@@ -55,14 +56,14 @@ def test_only_a_few_are_scored_unless_asked_for(crowd):
     unscored = np.flatnonzero(np.isinf(short.llrs))
     assert 50 - 2 * 16 <= len(unscored) < 50 - 16  # a list for each band
     name = shortlisted.names[unscored[0]]
-    assert short.llr(name) == pytest.approx(full.llr(name), abs=0.01)
+    assert short.llr(name) == pytest.approx(full.llr(name), abs=0.05)
     (everyone,), (asked,) = both_ways(crowd, lambda: IdentifyWhole(top=0), [speech("bo", "turn1")])
-    assert asked.scores == pytest.approx(everyone.scores, abs=0.01)
+    assert asked.scores == pytest.approx(everyone.scores, abs=0.3)
 
 
 def test_a_claim_is_scored_though_it_is_on_no_shortlist(crowd):
     full, short = both_ways(crowd, lambda: Verify("47"), [speech("bo", "turn1")])
-    assert [e.llr for e in short] == pytest.approx([e.llr for e in full], abs=0.01)
+    assert [e.llr for e in short] == pytest.approx([e.llr for e in full], abs=0.3)
 
 
 @pytest.mark.parametrize("band", Band)

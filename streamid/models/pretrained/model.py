@@ -10,12 +10,12 @@ from streamid.errors import ConfigError
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import FRAME_RATE, hop_length, window_length
-from streamid.models.cosine import CosineBackEnd, cosine_scorer
+from streamid.models.cosine import SCORE_SPREAD, CosineBackEnd, cosine_scorer
 from streamid.models.pretrained.change import ChangeDetector, ChangeState
 from streamid.models.pretrained.cohort import Cohort
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.pretrained.pacing import Heard, Pacer, RollingPacer, Stretch, TurnPacer, WholePacer
-from streamid.models.protocol import Pace, ProbingModel, Scorer, Traits, fingerprint
+from streamid.models.protocol import Likeness, Pace, ProbingModel, Scorer, Traits, fingerprint
 
 _PACERS: dict[Pace, type[Pacer]] = {Pace.WHOLE: WholePacer, Pace.ROLLING: RollingPacer, Pace.TURNS: TurnPacer}
 _TRACE = np.float32(1e-4)
@@ -45,6 +45,7 @@ class _State:
 
 
 class PretrainedModel(ProbingModel):
+    score_spread = SCORE_SPREAD
     traits = Traits(context=6, agreement=0.47, strangers=0.27, drift=0.04, sharpness=74, warm_up=0.07)
 
     def __init__(self, embedder: Embedder, cohort: Cohort, detector: ChangeDetector | None = None) -> None:
@@ -112,6 +113,9 @@ class PretrainedModel(ProbingModel):
             return scores
 
         return score
+
+    def likeness(self, profiles: Floats, band: Band) -> Likeness | None:
+        return self._back_end(band).likeness(profiles)
 
     def _back_end(self, band: Band) -> CosineBackEnd:
         if not self._back_ends:

@@ -1,0 +1,142 @@
+"""Lowers ratios where there are signs that impostors score higher than they did in calibration.
+
+People who share a room, a device or a kind of voice are mistaken for one another. The signs of that are
+weighed into a shift of the impostors' scores and a stretch of their tail, and both are undone.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from streamid.compute.arrays import Floats, Ints
+from streamid.compute.jit import kernel
+from streamid.config.places import SHIPPED_MODELS
+from streamid.config.section import Saved, Section
+from streamid.scoring.calibration import BandCalibration
+from streamid.scoring.peers import Peers
+
+VOICE_SIGNS = ("constant", "brevity", "unfamiliar_voice")
+PERSON_SIGNS = ("unfamiliar_enrollment", "nearest_likeness", "overall_likeness")
+PAIR_SIGNS = ("peer_scores", "peer_likeness")
+SIGNS = VOICE_SIGNS + PERSON_SIGNS + PAIR_SIGNS
+
+PIVOT_RATE = 0.01
+"""The shift holds this rate, and the stretch the rarer ones."""
+MOST_STRETCH = np.float32(3)
+_STRETCHED_SPAN = np.float32(2)  # as far above the pivot as simulated stores can measure
+_PIVOT_DEVIATIONS = 2.33
+_ROOM_FOR_LOOKS = 0.7  # one look's impostors stay this far under a whole stream's
+_HALF_SURE_PEERS = 8
+_KEPT_SHARE = np.float32(0.1)
+
+
+class Weights(Section):
+    """Of the `SIGNS`, for people with so many peers. A sign that is not named has no weight."""
+
+    peers: int
+    shift: dict[str, float]
+    stretch: dict[str, float]
+
+
+class Policy(Saved):
+    """Rows in order of their peers, to interpolate between."""
+
+    with_likeness: tuple[Weights, ...]
+    scores_only: tuple[Weights, ...]
+    """For models that have no `Likeness`, and for crowds."""
+
+    def weights(self, peers: int, *, likeness: bool) -> Floats:
+        """[shift and stretch, signs]"""
+        rows = self.with_likeness if likeness else self.scores_only
+        place, knots = math.log1p(peers), [math.log1p(row.peers) for row in rows]
+        tables = [row.shift for row in rows], [row.stretch for row in rows]
+        weights = [
+            [np.interp(place, knots, [row.get(s, 0) for row in table]) for s in SIGNS] for table in tables
+        ]
+        return np.array(weights, np.float32)
+
+
+@cache
+def shipped_policy() -> Policy:
+    return Policy.load(SHIPPED_MODELS / "caution.json")
+
+
+class Signs(NamedTuple):
+    """Of some voices against some people."""
+
+    voices: Floats
+    """[voices, VOICE_SIGNS]"""
+    people: Floats
+    """[people, PERSON_SIGNS]"""
+    spread: Floats
+    """[voices]: the deviation of impostors' ratios."""
+    peer_scores: Floats
+    peer_likeness: Floats
+    """Both have a value for each ratio."""
+
+    @property
+    def unfamiliarity(self) -> Floats:
+        return self.voices[:, 2]
+
+
+class Caution:
+    """Immutable: for one panel's people."""
+
+    def __init__(
+        self, calibration: BandCalibration, spreads: list[float | None], peers: Peers, unfamiliarity: Floats,
+        weights: Floats,
+    ) -> None:  # fmt: skip
+        """`spreads` has each model's `score_spread`, and `unfamiliarity` is of each enrolment."""
+        self._calibration, self._spreads, self.peers, self._weights = calibration, spreads, peers, weights
+        self.pivot = calibration.threshold(PIVOT_RATE)
+        overall = np.full(len(unfamiliarity), peers.overall, np.float32)
+        self._people = np.column_stack([unfamiliarity, peers.nearest, overall])
+
+    def signs(self, llrs: Floats, likeness: Floats | None, seconds: Floats, unfamiliarity: Floats) -> Signs:
+        """`llrs` and `likeness` are [voices, people]."""
+        voices = np.ones((len(seconds), len(VOICE_SIGNS)), np.float32)
+        voices[:, 1], voices[:, 2] = 2 / (np.maximum(seconds, 1) + 1), unfamiliarity
+        spread = self._calibration.spread(self._spreads, seconds)
+        deviations = (llrs - np.float32(self.pivot - _ROOM_FOR_LOOKS)) / spread[:, None]
+        scores = self.peers.score_excess(deviations + np.float32(_PIVOT_DEVIATIONS))
+        alike = np.zeros_like(scores) if likeness is None else self.peers.likeness_excess(likeness)
+        return Signs(voices, self._people, spread, scores, alike)
+
+    def __call__(self, llrs: Floats, signs: Signs, people: Ints) -> Floats:
+        """`llrs` [voices, some], lowered. `people` says whose each is; one row serves for all."""
+        sure = np.float32(self.peers.count / (self.peers.count + _HALF_SURE_PEERS))
+        signs = Signs._make(map(np.ascontiguousarray, signs))
+        return _lowered(
+            np.ascontiguousarray(llrs), *signs, people, self._weights, np.float32(self.pivot), sure
+        )
+
+
+@kernel
+def _lowered(
+    llrs: Floats, voices: Floats, persons: Floats, spread: Floats, peer_scores: Floats, peer_likeness: Floats,
+    people: Ints, weights: Floats, pivot: np.float32, sure: np.float32,
+) -> Floats:  # fmt: skip
+    out, zero = np.empty_like(llrs), np.float32(0)
+    for row in range(len(llrs)):
+        whose = people[row % len(people)]
+        for i in range(llrs.shape[1]):
+            signs = (
+                voices[row, 0], voices[row, 1], voices[row, 2],
+                persons[whose[i], 0], persons[whose[i], 1], persons[whose[i], 2],
+                peer_scores[row, i], peer_likeness[row, i],
+            )  # fmt: skip
+            shift = stretch = zero
+            for sign in range(len(signs)):
+                shift += weights[0, sign] * signs[sign]
+                stretch += weights[1, sign] * signs[sign]
+            shift = max(shift, zero) * spread[row]
+            llr = llrs[row, i] - shift
+            if llr > pivot:
+                stretch = min(max(stretch, zero), MOST_STRETCH)
+                llr -= stretch * min((llr - pivot) / (np.float32(1) + stretch), _STRETCHED_SPAN)
+            # A suspicion takes evidence away, but only what many peers show is evidence against.
+            shown = llrs[row, i] - sure * shift
+            out[row, i] = max(llr, min(shown, _KEPT_SHARE * shown, _KEPT_SHARE * pivot))
+    return out

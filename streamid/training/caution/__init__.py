@@ -1,0 +1,1 @@
+"""Fits how far ratios are lowered for people who share a condition."""

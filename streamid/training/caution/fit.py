@@ -1,0 +1,215 @@
+"""The weights that refuse the fewest genuine claims while impostors stay near the set rate everywhere."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator, default_rng
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from streamid.compute.arrays import Bools, Doubles, Floats, Ints
+from streamid.config.decisions import DecisionSettings
+from streamid.scoring.caution import MOST_STRETCH, PIVOT_RATE, SIGNS, Policy, Weights
+from streamid.training.caution.populations import UNSHARED, Population
+
+
+class Store(NamedTuple):
+    people: int
+    aim: float
+    """The share of impostors over which a population starts to cost."""
+    outsiders: int = 0
+
+
+# Each row of a policy is fitted on stores of these kinds. Aims lie under the set rate, since a fit leaves
+# some populations above them; but one person, or few scores alone, show too little to hold that.
+_WITH_LIKENESS = (
+    [Store(1, 0.06)], [Store(2, 0.008)], [Store(4, 0.005)], [Store(10, 0.005)],
+    [Store(37, 0.0045)],
+)  # fmt: skip
+_SCORES_ONLY = [Store(1, 0.1)], [Store(4, 0.03)], [Store(10, 0.01)], [Store(37, 0.008)]
+_MOST_CONSTANT_STRETCH = -0.3
+_MOST_STORES = 12
+_NAMING_AIM = 0.015
+_COST_OF_EXCESS = 0.6
+_SHORT_SECONDS, _SHORT_SHARE = 3.0, 0.15  # claims that end this soon count too, or waiting would be free
+_SESSION_LOSS = 1.2  # in spreads. Both sides of a shared condition's genuine trial come from one recording.
+_OF_LIKENESS = {"nearest_likeness", "overall_likeness", "peer_likeness"}
+_HOPELESS_MARGIN = -1.5
+_SHARPNESS, _HINGE = 3, 6  # of the smooth stand-ins for a threshold and for max(x, 0)
+
+NO_CAUTION = Policy(with_likeness=(none := Weights(peers=0, shift={}, stretch={}),), scores_only=(none,))
+
+
+class _Looks(NamedTuple):
+    """Those that could pass, in runs of one trial. Shares are of the trials of a kind in the look's case."""
+
+    case: Ints
+    trial: Ints
+    signs: Floats
+    spread: Floats
+    margin: Floats
+    """Over the threshold of a claim."""
+    naming_margin: Floats
+    """That which a name needs, for the last look of a test."""
+    impostor_share: Floats
+    genuine_share: Floats
+    stranger_share: Floats
+    known_share: Floats
+
+
+class _Cases(NamedTuple):
+    """A case is one population in stores of one kind."""
+
+    looks: _Looks
+    aims: Doubles
+    worth: Doubles
+    """Of each one's genuine claims: the cases that need no caution count as much as all the others."""
+
+
+def fit_policy(populations: Sequence[Population], seed: int = 0) -> Policy:
+    rng = default_rng(seed)
+    return Policy(
+        with_likeness=tuple(_fit_row(populations, stores, rng, likeness=True) for stores in _WITH_LIKENESS),
+        scores_only=tuple(_fit_row(populations, stores, rng, likeness=False) for stores in _SCORES_ONLY),
+    )
+
+
+def _fit_row(
+    populations: Sequence[Population], stores: list[Store], rng: Generator, *, likeness: bool
+) -> Weights:
+    cases = _cases(populations, stores, rng, likeness=likeness)
+    usable = np.array([likeness or sign not in _OF_LIKENESS for sign in SIGNS]) & cases.looks.signs.any(0)
+    shift = _fit_shift(cases, usable)
+    stretching = "constant", "unfamiliar_enrollment", "overall_likeness" if likeness else "peer_scores"
+    stretch = _fit_stretch(cases, shift, usable & np.isin(SIGNS, stretching))
+    named = (
+        {s: w for s, w in zip(SIGNS, own.round(3).tolist(), strict=True) if w} for own in (shift, stretch)
+    )
+    return Weights(peers=stores[0].people - 1, shift=next(named), stretch=next(named))
+
+
+def _cases(
+    populations: Sequence[Population], stores: list[Store], rng: Generator, *, likeness: bool
+) -> _Cases:
+    parts: list[_Looks] = []
+    aims: list[float] = []
+    ordinary = []
+    for population in populations:
+        for store in stores:
+            dealt = list(population.stores(store.people, store.outsiders, rng))[:_MOST_STORES]
+            # Where all pass for one voice, the row for one person applies.
+            if dealt := [one for one in dealt if len(one) == 1 or population.peers(one).count]:
+                parts += [
+                    _looks(population, one, len(aims), len(dealt), rng, likeness=likeness) for one in dealt
+                ]
+                aims.append(store.aim)
+                ordinary.append(_holds_unaided(population))
+    firsts = np.cumsum([0, *(part.trial.max(initial=0) + 1 for part in parts)])
+    parts = [part._replace(trial=part.trial + first) for part, first in zip(parts, firsts, strict=False)]
+    worth = np.where(ordinary, 1 / max(1, sum(ordinary)), 1 / max(1, len(aims) - sum(ordinary)))
+    return _Cases(_Looks._make(map(np.concatenate, zip(*parts, strict=True))), np.array(aims), worth)
+
+
+def _holds_unaided(population: Population) -> bool:
+    starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
+    best = np.maximum.reduceat(population.llrs[:, : population.target.shape[1]], starts)[~population.target]
+    return bool(np.mean(best >= population.calibration.threshold(PIVOT_RATE)) <= 1.5 * PIVOT_RATE)
+
+
+def _looks(
+    population: Population, store: Ints, case: int, stores: int, rng: Generator, *, likeness: bool
+) -> _Looks:
+    """Of one of a case's so many stores."""
+    signs, llrs = population.judged(store, NO_CAUTION, likeness=likeness)
+    target = population.target[:, store[store < population.target.shape[1]]]
+    tests, calibration = population.tests, population.calibration
+    loss = np.abs(rng.normal(0, _SESSION_LOSS, target.shape)) * target * (population.family != UNSHARED)
+    threshold = calibration.threshold(PIVOT_RATE)
+    margins = llrs[:, : target.shape[1]] - threshold - loss[tests] * signs.spread[:, None]
+    naming = calibration.threshold(DecisionSettings().false_name_rate / len(store), single_look=True)
+
+    people, looks = np.nonzero(margins.T > _HOPELESS_MARGIN)
+    early = target[tests[looks], people] & (population.seconds[looks] < _SHORT_SECONDS)
+    again = np.arange(len(looks) + early.sum()) >= len(looks)
+    people, looks = np.append(people, people[early]), np.append(looks, looks[early])
+    genuine, known = target[tests[looks], people], np.asarray(target.any(1))
+    last = (np.diff(tests, append=-1) != 0)[looks] & ~again
+    of_pairs = signs.peer_scores[looks, people], signs.peer_likeness[looks, people]
+    shares = (
+        ~genuine / (~target).sum(),
+        genuine * np.where(again, _SHORT_SHARE, 1 - _SHORT_SHARE) / max(1, target.sum()),
+        (last & ~known[tests[looks]]) / max(1, (~known).sum()) * ((~known).mean() > 0.3),
+        (last & genuine) / max(1, target.sum()),
+    )
+    return _Looks(
+        np.full(len(looks), case),
+        (again * target.shape[1] + people) * len(target) + tests[looks],
+        np.column_stack([signs.voices[looks], signs.people[people], *of_pairs]),
+        signs.spread[looks],
+        margins[looks, people].astype(np.float32),
+        np.full(len(looks), naming - threshold, np.float32),
+        *((share / stores).astype(np.float32) for share in shares),
+    )
+
+
+def _fit_shift(cases: _Cases, usable: Bools) -> Doubles:
+    looks, count = cases.looks, len(cases.aims)
+    first = np.diff(looks.trial, prepend=-1) != 0
+    starts, trials, case = np.flatnonzero(first), np.cumsum(first) - 1, looks.case[first]
+    impostor, genuine = looks.impostor_share[first], looks.genuine_share[first] * cases.worth[case]
+
+    def cost(weights: Doubles) -> tuple[float, Doubles]:
+        rise = _HINGE * (looks.signs @ weights.astype(np.float32))
+        margins = looks.margin - looks.spread * np.logaddexp(0, rise) / _HINGE
+        odds = np.exp(np.clip(_SHARPNESS * margins, -60, 60))
+        total = np.add.reduceat(odds, starts).astype(float)
+        accepted = total / (1 + total)
+        rates = np.bincount(case, accepted * impostor, count) + 0.001
+        excess = np.maximum(np.log(rates / cases.aims), 0)
+        by_trial = (2 * _COST_OF_EXCESS / count * np.tanh(excess) / rates)[case] * impostor - genuine
+        by_look = (by_trial / (1 + total) ** 2)[trials] * _SHARPNESS * odds * looks.spread * expit(rise)
+        return _COST_OF_EXCESS * np.mean(
+            2 * np.log(np.cosh(excess))
+        ) - accepted @ genuine, -by_look @ looks.signs
+
+    weights: Doubles = minimize(
+        cost, _start(usable), jac=True, bounds=_bounds(usable), options={"maxiter": 60}
+    ).x
+    return weights
+
+
+def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
+    looks = cases.looks
+    margins = looks.margin - looks.spread * np.maximum(looks.signs @ shift, 0)
+    with_strangers = np.bincount(looks.case, looks.stranger_share, len(cases.aims)) > 0
+    kept = (margins > 0) & (looks.stranger_share + looks.known_share > 0)
+    looks, margins = _Looks._make(part[kept] for part in looks), margins[kept]
+
+    def cost(weights: Doubles) -> float:
+        stretch = np.minimum(np.logaddexp(0, _HINGE * (looks.signs @ weights)) / _HINGE, MOST_STRETCH)
+        named = expit(_SHARPNESS * (margins / (1 + stretch) - looks.naming_margin))
+        rates = np.bincount(looks.case, named * looks.stranger_share, len(cases.aims))[with_strangers]
+        excess = np.maximum(np.log(rates + 0.01) - math.log(_NAMING_AIM + 0.01), 0)
+        return float(
+            _COST_OF_EXCESS * np.mean(excess**2) - named @ (looks.known_share * cases.worth[looks.case])
+        )
+
+    if (
+        not with_strangers.any() or (looks.naming_margin <= 0).all()
+    ):  # among so few, a name needs no more than a claim
+        return np.zeros(len(SIGNS))
+    # Without a sign there is no stretch: the rare rates of a crowd would be out of anyone's reach.
+    bounds = [(-3, _MOST_CONSTANT_STRETCH), *_bounds(usable)[1:]]
+    weights: Doubles = minimize(cost, _start(usable), bounds=bounds, options={"maxiter": 40}).x
+    return weights
+
+
+def _start(usable: Bools) -> Doubles:
+    return np.array([-0.3, *(0.2 * usable[1:])])
+
+
+def _bounds(usable: Bools) -> list[tuple[float, float]]:
+    """No sign can count in a speaker's favour."""
+    return [(-3, 3), *((0, 3 * own) for own in usable[1:])]

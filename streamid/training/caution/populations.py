@@ -1,0 +1,171 @@
+"""Held-out speakers of one source, all enrolled and tested in one condition."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from streamid.compute.arrays import Bools, Floats, Ints
+from streamid.config.decisions import SHORTEST_DECISION
+from streamid.engine.pipeline import Pipeline
+from streamid.frontend.bands import Band
+from streamid.progress import Tracker
+from streamid.scoring.calibration import BandCalibration, Calibration
+from streamid.scoring.caution import Caution, Policy, Signs
+from streamid.scoring.panels import Panel, Shard
+from streamid.scoring.peers import Peers
+from streamid.scoring.statistics import Statistics, seconds_of
+from streamid.scoring.voiceprint import voiceprints
+from streamid.tasks.task import Listen
+from streamid.training.caution.conditions import FAMILIES, shared_condition
+from streamid.training.channels import Channels
+from streamid.training.corpus import TrainingSpeaker
+from streamid.training.hearing import hear
+from streamid.training.trials import Looks, enrolled_and_tested, random_channels
+
+UNSHARED = "unshared"
+"""The family in which every recording has a channel of its own, as in calibration."""
+
+_MOST_VOICES, _MOST_OUTSIDERS = 190, 60
+_FEWEST_PEOPLE = 10
+_LOOK_GROWTH = 1.2
+
+Through = Callable[[Floats], tuple[Floats, int]]
+
+
+@dataclass(frozen=True)
+class Population:
+    """Looks, one test after another, against the enrolled: first its own people, then some outsiders."""
+
+    family: str
+    source: str
+    calibration: BandCalibration
+    spreads: list[float | None]
+    models: int
+    """That have a likeness."""
+    tests: Ints
+    seconds: Floats
+    unfamiliar_looks: Floats
+    """These three are [looks]."""
+    llrs: Floats
+    likeness: Floats
+    """These two are [looks, enrolled]."""
+    among: Floats
+    unfamiliar_enrollments: Floats
+    target: Bools
+    """[tests, own people]"""
+
+    def stores(self, people: int, outsiders: int, rng: Generator) -> Iterator[Ints]:
+        """Its people dealt into stores of this size, or as near as there are enough."""
+        own = self.target.shape[1]
+        others = np.arange(own, len(self.among))[:outsiders]
+        if own >= 0.7 * people and len(others) >= 0.7 * outsiders:
+            order = rng.permutation(own)
+            for start in range(0, max(1, own - people + 1), people):
+                yield np.concatenate([order[start : start + people], others])
+
+    def peers(self, store: Ints, *, likeness: bool = True) -> Peers:
+        among = self.among[np.ix_(store, store)] if likeness else None
+        return Peers(self.unfamiliar_enrollments[store], among, self.models)
+
+    def judged(self, store: Ints, policy: Policy, *, likeness: bool = True) -> tuple[Signs, Floats]:
+        """The signs and the lowered ratios, as a gallery of just these people would have them."""
+        likeness = likeness and self.models > 0
+        peers = self.peers(store, likeness=likeness)
+        weights = policy.weights(peers.count, likeness=likeness)
+        caution = Caution(self.calibration, self.spreads, peers, self.unfamiliar_enrollments[store], weights)
+        llrs, alike = self.llrs[:, store], self.likeness[:, store] if likeness else None
+        signs = caution.signs(llrs, alike, self.seconds, self.unfamiliar_looks)
+        return signs, caution(llrs, signs, np.arange(len(store))[None])
+
+
+class Heard(NamedTuple):
+    source: str
+    enrolled: Statistics
+    looks: list[Statistics]
+
+
+def simulate_populations(
+    pipeline: Pipeline, calibration: Calibration, voices: Sequence[TrainingSpeaker], channels: Channels,
+    draws: range, track: Tracker,
+) -> Iterator[Population]:  # fmt: skip
+    """For each draw and band: a condition of each family, of two at once, and of none."""
+    speech = [(voice, voice.read()) for voice in track(voices, "Reading speech", len(voices))]
+    speech = [one for one in speech if len(enrolled_and_tested(one[1], default_rng(0))[0])][:_MOST_VOICES]
+    families = [UNSHARED, "none", *FAMILIES, "two"]
+    rounds = [(draw, band, family) for draw in draws for band in Band for family in families]
+    outsiders: dict[str, Heard] = {}
+    for draw, band, family in track(rounds, "Simulating conditions", len(rounds)):
+        rng = default_rng([draw, band is Band.WIDE, families.index(family)])
+        if family == UNSHARED:
+            sides = random_channels(band, channels, rng)
+        else:
+            chosen = rng.choice(list(FAMILIES), 2, replace=False) if family == "two" else [family]
+            names = [name for name in reversed(FAMILIES) if name in chosen]
+            sides = (shared_condition(names, channels, rng, telephone=band is Band.NARROW),) * 2
+        heard = {
+            voice.name: _hear(pipeline, voice.source, enrolled_and_tested(audio, rng), sides)
+            for voice, audio in speech
+        }
+        outsiders = heard if family == UNSHARED else outsiders
+        for source in sorted({one.source for one in heard.values()}):
+            own = {name: one for name, one in heard.items() if one.source == source}
+            others = [one.enrolled for one in outsiders.values() if one.source != source]
+            others = [others[i] for i in rng.permutation(len(others))[:_MOST_OUTSIDERS]]
+            enrolled = {name: one.enrolled for name, one in own.items()}
+            tests = [(name, one.looks) for name, one in own.items()]
+            if found := population(pipeline, calibration, (family, source), enrolled, tests, others):
+                yield found
+
+
+def _hear(pipeline: Pipeline, source: str, audio: tuple[Floats, Floats], sides: Sequence[Through]) -> Heard:
+    hear(pipeline, *sides[1](audio[1]), looks := Looks(None))
+    return Heard(source, hear(pipeline, *sides[0](audio[0]), Listen()), looks.sums)
+
+
+def population(
+    pipeline: Pipeline, calibration: Calibration, label: tuple[str, str], enrolled: Mapping[str, Statistics],
+    tests: Sequence[tuple[str, list[Statistics]]], outsiders: Sequence[Statistics] = (),
+) -> Population | None:  # fmt: skip
+    """In the band of most tests; None with too few people. `tests` has each one's speaker and looks."""
+    wide = sum(looks[-1].band is Band.WIDE for _, looks in tests if looks)
+    band, ensemble = Band.WIDE if 2 * wide > len(tests) else Band.NARROW, pipeline.ensemble
+
+    def usable(voice: Statistics) -> bool:
+        return voice.band_seconds.get(band, 0) >= max(3, voice.seconds * 0.6)
+
+    names = [name for name, voice in enrolled.items() if usable(voice)]
+    tests = [(name, kept) for name, looks in tests if (kept := _thinned(looks, band))]
+    if min(len(names), len({name for name, _ in tests} & set(names))) < _FEWEST_PEOPLE:
+        return None
+    everyone = voiceprints(ensemble, [*(enrolled[name] for name in names), *filter(usable, outsiders)])
+    shard = Shard(ensemble, band, {str(i): one for i, one in enumerate(everyone)}, len(ensemble.models))
+    panel = Panel(ensemble, calibration.of(band), band, [shard], {name: int(name) for name in shard.people})
+    looks = [look for _, own in tests for look in own]
+    llrs, likeness, signs = panel.compare(looks)
+    return Population(
+        *label,
+        calibration.of(band),
+        [model.score_spread for model in ensemble.models],
+        len(panel.likenesses),
+        np.repeat(np.arange(len(tests)), [len(own) for _, own in tests]),
+        seconds_of(looks, band),
+        signs.unfamiliarity,
+        llrs,
+        np.zeros_like(llrs) if likeness is None else likeness,
+        np.zeros((len(everyone),) * 2, np.float32) if panel.among is None else panel.among,
+        shard.unfamiliarity,
+        np.array([[speaker == name for name in names] for speaker, _ in tests]),
+    )
+
+
+def _thinned(looks: list[Statistics], band: Band) -> list[Statistics]:
+    """Later looks differ little from their neighbours."""
+    kept, due = [], SHORTEST_DECISION
+    for look in looks:
+        if (seconds := look.band_seconds.get(band, 0)) >= (SHORTEST_DECISION if look is looks[-1] else due):
+            kept.append(look)
+            due = seconds * _LOOK_GROWTH
+    return kept

@@ -1,0 +1,37 @@
+"""The error rates of a population's stores under a policy."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from streamid.config.decisions import DecisionSettings
+from streamid.scoring.caution import Policy
+from streamid.training.caution.populations import Population
+
+
+class Rates(NamedTuple):
+    """In percent. A claim is accepted if any look passes, and a name needs the last look."""
+
+    false_accepts: float
+    not_accepted: float
+    strangers_named: float
+    named_right: float
+
+
+def rates(
+    population: Population, policy: Policy, rng: Generator, people: int, outsiders: int = 0, *, deals: int = 1
+) -> Rates | None:
+    """At the default settings. None if the population is too small for such a store."""
+    settings, calibration, counts = DecisionSettings(), population.calibration, np.zeros((4, 2))
+    starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
+    for store in [one for _ in range(deals) for one in population.stores(people, outsiders, rng)]:
+        target = population.target[:, store[store < population.target.shape[1]]]
+        llrs, known = population.judged(store, policy)[1][:, : target.shape[1]], target.any(1)
+        accepted = np.maximum.reduceat(llrs, starts) >= calibration.threshold(settings.false_accept_rate)
+        last = llrs[np.append(starts[1:], len(llrs)) - 1]
+        named = last.max(1) >= calibration.threshold(settings.false_name_rate / len(store), single_look=True)
+        right = named & target[np.arange(len(target)), last.argmax(1)]
+        outcomes = accepted[~target], ~accepted[target], named[~known], right[known]
+        counts += [(own.sum(), len(own)) for own in outcomes]
+    return Rates(*(100 * counts[:, 0] / np.maximum(counts[:, 1], 1)).tolist()) if counts.any() else None
