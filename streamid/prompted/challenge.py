@@ -93,7 +93,9 @@ class Challenge(Task):
         if not match.shortfall <= self._models.tolerance:
             return self._conclude(time, "reject", "digits", llr)
         seconds, watchlist = self._statistics.seconds, Watchlist(self.config)
-        if watchlist.objects(time, self._claim, scores, seconds):
+        if watchlist.objects(time, self._claim, scores, seconds) or watchlist.hesitates(
+            self._claim, scores, seconds, closing=True
+        ):
             return self._conclude(time, "reject", "watchlist", llr)
         if llr >= _threshold(scores, settings.false_accept_rate) and seconds >= settings.min_speech_seconds:
             return self._conclude(time, "accept", "voice", llr)

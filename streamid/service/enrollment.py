@@ -86,7 +86,9 @@ class Registrar:
         self, request: EnrollmentRequest, enrolled: Statistics, new: list[Heard], *, must_be_accepted: bool
     ) -> None:
         name, grant = request.name, self._store.grant
-        must_be_accepted = bool(enrolled.seconds) and (must_be_accepted or grant.is_remote)
+        must_be_accepted = bool(enrolled.seconds) and (
+            must_be_accepted or (grant.is_remote and not request.insist)
+        )
         voice_checks.require_alone(name, new)
         self._roster.refresh(self._track)
         if (gallery := self._roster.gallery) is None:

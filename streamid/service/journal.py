@@ -18,7 +18,6 @@ from typing import Any, Self, TypeVar
 from streamid.errors import StoreError
 from streamid.service.events import logs
 from streamid.store.database import Database
-from streamid.store.encryption import CipherError
 from streamid.store.writing import Writer
 
 _log = logging.getLogger(__name__)
@@ -88,7 +87,7 @@ class Journal:
                 with self.database.writing() as tables:
                     results = [change(tables) for change, _ in batch]
             except Exception as error:
-                if isinstance(error, StoreError) and not isinstance(error, CipherError):
+                if isinstance(error, StoreError):
                     if not failing:
                         logs.record("writes wait for the store", logging.WARNING, cause=str(error))
                     self.is_away = failing = True
@@ -99,9 +98,7 @@ class Journal:
                 if len(batch) > 1:  # again one by one, so that only the write at fault is lost
                     size = 1
                     continue
-                _log.error(
-                    "a write to the store was dropped: %s", error, exc_info=not isinstance(error, StoreError)
-                )
+                _log.exception("a write to the store was dropped")
             if failing:
                 logs.record("the store takes writes again")
             self.is_away = failing = False

@@ -1,11 +1,14 @@
 """How an imported person joins those in the store."""
 
 import dataclasses
+import logging
 
 from streamid.errors import ConflictError
 from streamid.store.reading import Member
 from streamid.store.records import UNDATED, Actor, Person, new_id
 from streamid.store.writing import Writer
+
+_log = logging.getLogger(__name__)
 
 
 def merge(tables: Writer, actor: Actor, theirs: Person, *, replace: bool) -> bool:
@@ -22,6 +25,9 @@ def merge(tables: Writer, actor: Actor, theirs: Person, *, replace: bool) -> boo
         tables.create(person := dataclasses.replace(theirs, id=new_id()) if same_id else theirs)
         tables.log(actor, person.id, "imported")
     elif theirs.state == "opted_out":
+        _log.warning(
+            "the export holds an opt-out, so one enrolled voice is erased; see the record of changes"
+        )
         tables.opt_out(ours.id)
         tables.log(actor, ours.id, "opted_out", vacated=ours.name)
     elif replace:
@@ -64,7 +70,8 @@ def _update(tables: Writer, ours: Member, theirs: Person, *, overwrite: bool) ->
     if theirs.consent and (record.consent is None or record.consent.at < theirs.consent.at):
         tables.set_consent(ours.id, theirs.consent)
         changed = True
-    if theirs.state == "watchlisted" != ours.state:
+    lifted_here = any(change.action == "unwatchlisted" for change in tables.changes(ours.id))
+    if theirs.state == "watchlisted" != ours.state and (overwrite or not lifted_here):
         tables.update(ours.id, state=theirs.state)
         changed = True
     if theirs.last_used_at and theirs.last_used_at > (record.last_used_at or UNDATED):

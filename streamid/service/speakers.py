@@ -93,12 +93,17 @@ class Store:
             return tables.entries([person := _known(tables, name).id])[person]
 
     def changes(
-        self, name: str | None = None, *, before: int | None = None, limit: int | None = None
+        self,
+        name: str | None = None,
+        *,
+        person: str | None = None,
+        before: int | None = None,
+        limit: int | None = None,
     ) -> list[Change]:
-        """One person's or everyone's, newest first. `before` is a change's id."""
+        """One person's or everyone's, newest first. `person` is an id, and `before` a change's."""
         with self._reading() as tables:
             return tables.changes(
-                None if name is None else _known(tables, name).id, before=before, limit=limit
+                person if name is None else _known(tables, name).id, before=before, limit=limit
             )
 
     def person(self, name: str) -> Person:
@@ -109,7 +114,7 @@ class Store:
     def attachments(self, name: str) -> dict[str, bytes]:
         """By kind. They are exported, replaced and erased with the person."""
         with self.database.reading() as tables:
-            attached = tables.attachments(_enrolled(tables, name).id)
+            attached = tables.attachments(_known(tables, name).id)
         return {kind: one.data for kind, one in attached.items() if one.data is not None}
 
     def rename(self, name: str, new_name: str) -> None:
@@ -176,6 +181,8 @@ class Store:
             if (person := tables.member(name := normal_name(name))) is None:
                 tables.create(Person(name, ()))
                 person = _known(tables, name)
+            elif self.is_listed(person):
+                raise ConflictError(f"{name!r} is on the watchlist; take them off it first, or remove them")
             if person.state != "opted_out":
                 tables.opt_out(person.id)
                 tables.log(self.grant.actor, person.id, "opted_out", vacated=name)
@@ -248,8 +255,13 @@ class Store:
             if new:
                 tables.add_recordings(person.id, new)
                 tables.log(self.grant.actor, person.id, action)
-            if request.consent:
+            # Whoever may only enrol can give a consent, but not overwrite one.
+            if request.consent and (
+                "manage" in self.grant.scopes or (new and not tables.speaker(person.id).consent)
+            ):
                 self._consent(tables, person.id, request.consent)
+            elif request.consent and new:
+                tables.log(self.grant.actor, person.id, "consented", request.consent.method)
             attached = tables.attachments(person.id) if request.attachments else {}
             for kind, (former, data) in request.attachments.items():
                 if not request.replace_attachments and attached.get(kind, Attachment(None)).data != former:
@@ -327,7 +339,7 @@ def _known(tables: Reader, name: str) -> Member:
 
 def _enrolled(tables: Reader, name: str) -> Member:
     if (person := _known(tables, name)).state == "opted_out":
-        raise NotEnrolledError(
+        raise ConflictError(
             f"{person.name!r} has opted out, and only their name is kept until that is lifted"
         )
     return person

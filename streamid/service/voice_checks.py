@@ -14,7 +14,7 @@ from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.service.grants import Grant
 from streamid.store.records import Recording
-from streamid.tasks.watchlist import likeliest_listed
+from streamid.tasks.watchlist import likeliest_listed, suspicious_above
 
 PIECE_SECONDS = 4.0
 JOINING_RATE = 0.001
@@ -74,10 +74,10 @@ def require_unlisted(new: list[Heard], gallery: Gallery, config: Config, grant: 
     if not len(gallery.watchlist):
         return
     voices = [Statistics.total(one.voice for one in new), *(piece for one in new for piece in one.pieces)]
-    rate = config.server.calls.false_alert_rate / len(gallery.watchlist)
+    rate = config.server.calls.false_alert_rate
     for number, scores in enumerate(gallery.score(voices)):
         listed, llr = likeliest_listed(scores)
-        if llr >= scores.threshold(rate / 2 / (len(voices) if number else 1)):
+        if llr >= suspicious_above(scores, rate) + (math.log(2 * len(voices)) if number else 0):
             raise EnrollmentError(
                 "the voice is on the watchlist"
                 + f", as {listed!r}" * ("manage" in grant.scopes and grant.may_see_names)

@@ -163,6 +163,13 @@ class Database:
             raise StoreError(f"{self.label}: {str(cause).partition(chr(10))[0]}") from error
 
 
+def require_present(location: str | Path | None) -> None:
+    """Opening would create it."""
+    url, label = _located(location)
+    if url.get_backend_name() == "sqlite" and not os.path.exists(url.database or ""):
+        raise StoreError(f"{label}: no such store")
+
+
 def postgresql_options(location: str | Path | None) -> dict[str, Any] | None:
     """What psycopg needs to connect to this store's database. None for a file."""
     url, _ = _located(location)

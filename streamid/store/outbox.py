@@ -11,9 +11,7 @@ from streamid.store.writing import Writer
 def put(tables: Writer, sender: str, stream: str, bodies: dict[int, bytes | None]) -> None:
     """By their sequence numbers. None removes one."""
     tables.connection.execute(delete(outbox).where(outbox.c.stream == stream, outbox.c.sequence.in_(bodies)))
-    if rows := [
-        {"sequence": n, "body": tables.cipher.seal(body, stream)} for n, body in bodies.items() if body
-    ]:
+    if rows := [{"sequence": n, "body": body} for n, body in bodies.items() if body]:
         tables.connection.execute(insert(outbox).values(stream=stream, sender=sender), rows)
 
 
@@ -32,7 +30,7 @@ def hand_over(tables: Writer, gone: str, heir: str) -> dict[str, dict[int, bytes
     theirs = outbox.c.sender == gone
     events: dict[str, dict[int, bytes]] = defaultdict(dict)
     for row in tables.connection.execute(select(outbox).where(theirs).order_by(outbox.c.sequence)):
-        events[row.stream][row.sequence] = tables.cipher.open(row.body, row.stream)
+        events[row.stream][row.sequence] = row.body
     tables.connection.execute(update(outbox).where(theirs).values(sender=heir))
     set_beat(tables, gone, None)
     return events

@@ -152,6 +152,5 @@ ENCRYPTED = (
     (statistics.c.vector, recordings.c.speaker),
     (profiles.c.data, profiles.c.speaker),
     (attachments.c.data, attachments.c.speaker),
-    (outbox.c.body, outbox.c.stream),
 )
 """Each with the column that says whose it is, to which it is bound."""

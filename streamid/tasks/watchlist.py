@@ -10,7 +10,9 @@ from streamid.tasks.task import Steps
 
 _SHORT_PIECES = 3  # finds someone who has only just taken the telephone
 _STRETCH_SECONDS = 20.0
-_PATIENT_SECONDS = 4.0  # an accept needs less speech than an alert, so it may have to wait for one
+_SUSPICION_RATE = 0.005
+# An accept needs less speech than an alert, so early on far weaker odds for a listed voice make it wait.
+_FIRST_ODDS, _ODDS_A_SECOND = -2.0, 0.5
 
 
 def likeliest_listed(scores: Scores) -> tuple[str, float]:
@@ -18,6 +20,12 @@ def likeliest_listed(scores: Scores) -> tuple[str, float]:
     listed = scores.gallery.watchlist
     name = scores.gallery.names[listed[scores.among(listed).argmax()]]
     return name, scores.llr(name)
+
+
+def suspicious_above(scores: Scores, false_alert_rate: float) -> float:
+    """Lower than an alert's threshold: holding back an accept or an enrolment accuses nobody."""
+    rate = max(false_alert_rate, _SUSPICION_RATE)
+    return scores.threshold(rate / len(scores.gallery.watchlist), single_look=True)
 
 
 class Watchlist:
@@ -54,8 +62,12 @@ class Watchlist:
         """Whether a listed voice is too likely for an accept, though not likely enough for an alert."""
         if not _concerns(claim, scores):
             return False
-        listed = likeliest_listed(scores)[1] - math.log(len(scores.gallery.watchlist))
-        return listed > (0 if seconds < _PATIENT_SECONDS and not closing else scores.llr(claim))
+        bar = min(
+            suspicious_above(scores, self._rate), scores.llr(claim) + math.log(len(scores.gallery.watchlist))
+        )
+        if not closing:
+            bar = min(bar, math.log(len(scores.gallery.watchlist)) + _FIRST_ODDS + _ODDS_A_SECOND * seconds)
+        return likeliest_listed(scores)[1] > bar
 
     def _examine(self, time: float, scores: Scores, seconds: float) -> None:
         self._anyone_listed = bool(count := len(scores.gallery.watchlist))

@@ -5,7 +5,6 @@ from contextlib import closing
 import pytest
 
 from clients.replay.carriers import Twilio
-from streamid import Store
 from streamid.config.calls import CallSettings
 from streamid.errors import LockedError
 from streamid.service import journal
@@ -50,11 +49,6 @@ async def test_claims_go_on_while_the_store_is_locked_and_are_counted_after(star
 
 
 async def test_a_write_that_cannot_succeed_holds_up_no_other(recognizer):
-    def sealed(tables):
-        return tables.cipher
-
     async with Journal(recognizer.store.database) as writes:
-        with Store(recognizer.store.database.label) as other:
-            other.change_key("a key of sixteen characters")
-        futures = [writes.submit(change) for change in (lambda _: 1, sealed, lambda _: 1 / 0, lambda _: 2)]
-        assert await asyncio.gather(*map(asyncio.wrap_future, futures)) == [1, None, None, 2]
+        futures = [writes.submit(change) for change in (lambda _: 1, lambda _: 1 / 0, lambda _: 2)]
+        assert await asyncio.gather(*map(asyncio.wrap_future, futures)) == [1, None, 2]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from clients.replay.carriers import Twilio
-from streamid import Engine, Enroll, EnrollmentError, Identify, Recognizer, load_config
+from streamid import Consent, Engine, Enroll, EnrollmentError, Identify, Recognizer, load_config
 from streamid.engine.voices import Voices
 from streamid.scoring.gallery import Scores
 from tests.meeting.support import Meeting
@@ -274,3 +274,10 @@ async def test_an_enrolment_is_announced_though_its_client_has_left(server, monk
             server.running.services.admission.end_all()
         left.set()
         assert len(of_type(await until(subscriber, "end"), "enrollment")) == 1
+
+
+async def test_only_a_manager_overwrites_a_consent(server, recognizer):
+    recognizer.store.record_consent("bo", Consent("signed form"))
+    for token, part, kept in (("ivr", "turn1", "signed form"), ("operator", "turn2", "by voice")):
+        assert refusal(await by_upload(server, "bo", "bo", token, part, consent="by voice")) is None
+        assert recognizer.store.speaker("bo").consent.method == kept

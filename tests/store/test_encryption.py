@@ -91,3 +91,10 @@ def test_one_persons_voice_cannot_be_moved_under_anothers_name(store):
 def test_a_short_key_is_refused(tmp_path):
     with pytest.raises(StoreError, match="16 characters"):
         Store(tmp_path / "a.db", keyed("short"))
+
+
+@pytest.mark.parametrize("command", ["encrypt", "change-key", "decrypt"])
+def test_a_mistyped_store_is_not_made_and_rekeyed(cli, monkeypatch, tmp_path, command):
+    monkeypatch.setenv("STREAMID_STORE_KEY", KEY)
+    monkeypatch.setenv("STREAMID_NEW_STORE_KEY", OTHER_KEY)
+    assert "no such store" in cli("store", command, "--store", tmp_path / "typo.db").err

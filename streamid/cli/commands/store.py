@@ -23,8 +23,10 @@ def encrypt(store: StoreOption = None, config: ConfigOption = "default", model: 
     """Encrypt a plain store's speech and profiles under STREAMID_STORE_KEY, or store.key."""
     from streamid.service.grants import Grant
     from streamid.service.speakers import Store
+    from streamid.store.database import require_present
     from streamid.store.encryption import KEY_VARIABLE, MissingKeyError
 
+    require_present(store)
     chosen = settings(config, model)
     if (key := chosen.store.plain_key) is None:
         raise UsageError(
@@ -46,14 +48,20 @@ def change_key(
     """Encrypt everything anew, under STREAMID_NEW_STORE_KEY."""
     if not (key := os.environ.get(_NEW_KEY, "").strip()):
         raise UsageError(f"put the new key in {_NEW_KEY}")
-    with open_store(store, config, model) as opened:
-        opened.change_key(key)
+    _rekey(key, store, config, model)
     note(f"Changed the key; set the new one as the store's key. {_RESTART}")
 
 
 @_store.command()
 def decrypt(store: StoreOption = None, config: ConfigOption = "default", model: ModelOption = None) -> None:
     """Leave the store plain again."""
-    with open_store(store, config, model) as opened:
-        opened.change_key(None)
+    _rekey(None, store, config, model)
     note(f"Decrypted the store; unset its key. {_RESTART}")
+
+
+def _rekey(key: str | None, store: str | None, config: str, model: str | None) -> None:
+    from streamid.store.database import require_present
+
+    require_present(store)
+    with open_store(store, config, model) as opened:
+        opened.change_key(key)

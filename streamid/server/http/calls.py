@@ -14,13 +14,13 @@ from streamid.config.section import Section, describe_invalid
 from streamid.consent import now
 from streamid.errors import UsageError
 from streamid.server import call_tokens
-from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices
+from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices, refuse_unknown_parameters
 from streamid.service.events.call_log import CallRecord
 from streamid.service.grants import Grant
 from streamid.service.sessions.call_requests import NoSuchCallError, ask_call
 from streamid.tasks.events import Verification
 
-routes = APIRouter(prefix="/v1/calls", tags=["Calls"])
+routes = APIRouter(prefix="/v1/calls", tags=["Calls"], dependencies=[Depends(refuse_unknown_parameters)])
 
 
 Asked = TypeVar("Asked", bound=Section)

@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from pydantic import AfterValidator, Field
 from websockets.datastructures import Headers
 
-from streamid.errors import ForbiddenError
+from streamid.errors import ForbiddenError, UsageError
 from streamid.names import LONGEST_NAME
 from streamid.server import access
 from streamid.service.grants import Grant
@@ -22,6 +22,25 @@ Segment = Annotated[
     AfterValidator(lambda text: unquote(text, errors="strict")),
 ]
 Name = Annotated[str, Field(min_length=1, json_schema_extra={"maxLength": LONGEST_NAME})]
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt `candidate` or `consent` must not be dropped silently."""
+    if request.query_params:
+        operation = (
+            request.app.openapi()["paths"]
+            .get(request.scope["route"].path_format, {})
+            .get(request.method.lower())
+        )
+        known = (
+            {one["name"] for one in operation.get("parameters", ()) if one["in"] == "query"}
+            if operation
+            else None
+        )
+        if known is not None and (unknown := request.query_params.keys() - known):
+            raise UsageError(
+                f"unknown parameter {min(unknown)[:40]!a}; use {', '.join(sorted(known)) or 'none'}"
+            )
 
 
 def peer_of(request: Request) -> str:

@@ -13,12 +13,12 @@ from streamid.audio.source import AudioSource, ReadOptions
 from streamid.config.calls import Scope
 from streamid.consent import Consent
 from streamid.errors import UsageError
-from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices
+from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices, refuse_unknown_parameters
 from streamid.service.recognizer import Recognizer
 from streamid.service.sessions.uploads import Result, Uploads
 from streamid.tasks.events import Enrollment, Identity, Verification
 
-routes = APIRouter(prefix="/v1", tags=["Recordings"])
+routes = APIRouter(prefix="/v1", tags=["Recordings"], dependencies=[Depends(refuse_unknown_parameters)])
 
 _AUDIO_BODY: dict[str, Any] = {
     "requestBody": {

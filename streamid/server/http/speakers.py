@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
-from streamid.consent import Consent, now
-from streamid.server.http.context import ManagedStore, Name, Segment, ServerServices
+from streamid.consent import LONGEST_NOTE, Consent, now
+from streamid.server.http.context import (
+    ManagedStore,
+    Name,
+    Segment,
+    ServerServices,
+    refuse_unknown_parameters,
+)
 from streamid.store.records import Change, Entry, Speaker, State
 
 _Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -23,7 +29,12 @@ async def _take_effect(request: Request, services: ServerServices) -> AsyncItera
         await services.engine.catch_up()
 
 
-routes = APIRouter(prefix="/v1", tags=["People"], dependencies=[Depends(_take_effect, scope="function")])
+routes = APIRouter(
+    prefix="/v1",
+    strict_content_type=False,
+    tags=["People"],
+    dependencies=[Depends(refuse_unknown_parameters), Depends(_take_effect, scope="function")],
+)
 
 
 @dataclass
@@ -49,7 +60,7 @@ class NewName(BaseModel, extra="forbid"):
 
 
 class NewConsent(BaseModel, extra="forbid"):
-    method: str
+    method: str = Field(min_length=1, max_length=LONGEST_NOTE)
     by: str | None = None
     at: AwareDatetime | None = None
 
@@ -142,8 +153,9 @@ def reset(store: ManagedStore, name: Segment) -> Speaker:
 @routes.get("/changes")
 def list_changes(
     store: ManagedStore, request: Request, speaker: Name | None = None,
+    speaker_id: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None,
     before: Annotated[int | None, Query(ge=1, le=_LARGEST_ID)] = None, limit: _Limit = 200,
 ) -> ChangePage:  # fmt: skip
-    """The record of changes to people, newest first."""
-    found = store.changes(speaker, before=before, limit=limit + 1)
+    """The record of changes to people, newest first. `speaker_id` also finds someone who has been erased."""
+    found = store.changes(speaker, person=speaker_id, before=before, limit=limit + 1)
     return ChangePage(found[:limit], _page_after(request, before=found[-2].id) if found[limit:] else None)

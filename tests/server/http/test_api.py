@@ -68,13 +68,15 @@ async def test_an_operators_other_jobs(start_server):
     await server.api("PUT /v1/speakers/bo/watchlist")
     assert await names("?state=watchlisted") == ["bo"]
     assert (await server.api("POST /v1/verify?claim=bo", recording("bo", "turn1")))[0] == 404
+    assert (await server.api("POST /v1/speakers/bo/opt-out"))[0] == 409
     await server.api("DELETE /v1/speakers/bo/watchlist")
 
-    await server.api("POST /v1/speakers/bo/opt-out")
+    person = (await server.api("POST /v1/speakers/bo/opt-out"))[1]["id"]
     assert (await names(), await names("?state=opted_out")) == (["ana"], ["bo"])
     assert (await server.api("POST /v1/speakers/bo/recordings", recording("bo", "enroll")))[0] == 409
+    assert (await server.api("DELETE /v1/speakers/bo"))[0] == 409
     assert (await server.api("DELETE /v1/speakers/bo/opt-out"))[0] == 204
-    _, page = await server.api("GET /v1/changes?limit=2")
+    _, page = await server.api(f"GET /v1/changes?limit=2&speaker_id={person}")
     assert [(c["action"], c["interface"], c["name"]) for c in page["changes"]] == [
         ("opt_out_lifted", "http", None),
         ("opted_out", "http", None),
@@ -127,6 +129,15 @@ async def test_bad_and_large_bodies_are_refused(start_server):
         ),
         ("PATCH /v1/speakers/bo", {"name": "x" * 70_000}, {}, 413, "65536 bytes"),
         ("PATCH /v1/speakers/bo", {"nome": "x"}, {}, 400, "name"),
+        ("POST /v1/identify?candidates=bo", b"x", {}, 400, "unknown parameter 'candidates'"),
+        ("PUT /v1/speakers/bo/consent", '{"method": "form", "at": "2999-01-01T00:00:00Z"}', {}, 400, "past"),
+        (
+            "PUT /v1/speakers/bo/consent",
+            {"method": "form", "at": "0001-01-01T00:00:00+14:00"},
+            {},
+            400,
+            "past",
+        ),
         ("GET /v1/speakers/%ff", None, {}, 400, "name"),
     ]:
         status, answer = await server.api(line, body, headers=headers)
