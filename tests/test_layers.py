@@ -6,7 +6,7 @@ from pathlib import Path
 import streamid
 
 LAYERS = (
-    "config compute audio frontend models scoring tasks store engine meeting prompted service "
+    "config compute audio frontend models scoring tasks store engine transcripts meeting prompted service "
     "server/websocket server/telephony server/cluster server/http integrations evaluation training cli"
 ).split()
 PACKAGE = Path(streamid.__file__).parent

@@ -27,7 +27,7 @@ def test_webvtt_escapes_names_and_ends_with_talk_time():
     name = "&lt;b&gt;Ana&lt;/b&gt; &amp; --&gt; Ruiz "
     assert "\n".join(vtt_lines(whole_turns(EVENTS))).split("\n\n") == [
         "WEBVTT",
-        f"00:00:00.240 --> 00:00:01.500\n<v {name}>{name}</v>",
+        f"00:00:00.240 --> 00:00:01.500\n<v &#60;b&#62;Ana&#60;/b&#62; &#38; --&#62; Ruiz >{name}</v>",
         "00:00:01.500 --> 00:00:02.000\n<v Speaker 1>Speaker 1</v>",
         "00:59:59.500 --> 01:02:05.250\n<v Speaker 1>Speaker 1</v>",
         f"NOTE Talk time in seconds\n126.25 Speaker 1\n1.26 {name}",

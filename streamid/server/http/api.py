@@ -15,14 +15,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamid import __version__
 from streamid.errors import StreamIdError, UsageError
 from streamid.server import access
-from streamid.server.http import calls, page, recordings, speakers
+from streamid.server.http import calls, page, recordings, speakers, transcripts
 from streamid.server.http.context import ClientGrant, ServerServices, headers_of, peer_of
 from streamid.server.http.refusals import Problem, status_of
 from streamid.service import lifetime
 from streamid.service.sessions.services import Services
 from streamid.service.sessions.uploads import Uploads
 
-_LARGEST_BODY = 1 << 16  # of any request but an upload
+_LARGEST_BODY = 1 << 16  # of any request but an upload or a transcript
 _UPLOAD_ENDINGS = ("/recordings", "/identify", "/verify")
 _HEADERS = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
@@ -55,14 +55,21 @@ def open_api(services: Services, websocket_routes: Sequence[str]) -> Iterator[AS
         title="streamid", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False,
         responses={"4XX": problem, 503: problem}, generate_unique_id_function=lambda route: route.name,
     )  # fmt: skip
-    for routes in (speakers.routes, recordings.routes, calls.routes, _monitoring, page.routes):
+    for routes in (
+        speakers.routes,
+        recordings.routes,
+        calls.routes,
+        transcripts.routes,
+        _monitoring,
+        page.routes,
+    ):
         api.include_router(routes)
     for path in websocket_routes:
         api.add_route(path, _ask_to_upgrade, include_in_schema=False)
     for kind in (StreamIdError, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _refuse)
-    with closing(Uploads(services)) as uploads:
-        api.state.services, api.state.uploads = services, uploads
+    with closing(Uploads(services)) as uploads, closing(transcripts.Jobs()) as jobs:
+        api.state.services, api.state.uploads, api.state.transcripts = services, uploads, jobs
         yield _Guard(api, services)
 
 
@@ -76,6 +83,7 @@ class _Guard:
         # Routed as it was sent, so that an encoded slash stays inside its name.
         scope["path"] = scope["raw_path"].decode("latin-1").rstrip("/") or "/"
         scope["app"], size = self._api, 0
+        largest = transcripts.LARGEST_BODY if scope["path"] == transcripts.PATH else _LARGEST_BODY
 
         async def receive_little() -> Message:
             nonlocal size
@@ -83,9 +91,9 @@ class _Guard:
                 message = await asyncio.wait_for(receive(), lifetime.START_SECONDS)
             except TimeoutError:
                 raise HTTPException(HTTPStatus.REQUEST_TIMEOUT, "the body did not come") from None
-            if (size := size + len(message.get("body", b""))) > _LARGEST_BODY:
+            if (size := size + len(message.get("body", b""))) > largest:
                 raise HTTPException(
-                    HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"this body may have {_LARGEST_BODY} bytes"
+                    HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"this body may have {largest} bytes"
                 )
             return message
 

@@ -97,7 +97,7 @@ async def test_every_route_needs_its_scope(start_server):
                 if (await server.api(line, token=scope))[0] != 403:
                     routes.add(operation["operationId"])
     assert allowed == {
-        "identify": {"identify"},
+        "identify": {"identify", "write_transcript"},
         "verify": {"verify", "claim", "prompt"},
         "enroll": {"enroll"},
         "events": {"list_calls", "get_call", "issue_token"},

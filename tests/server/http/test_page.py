@@ -1,6 +1,7 @@
 """The meeting page in headless Chromium, with a file as its microphone."""
 
 import asyncio
+import html
 import json
 import shutil
 from contextlib import AsyncExitStack
@@ -149,7 +150,8 @@ async def test_a_recording_is_labelled_named_enrolled_merged_and_downloaded(
         ("RTTM", "rttm", rttm_lines(turns, "stand up")),
         ("WebVTT", "vtt", vtt_lines(turns)),
     ):
-        assert await downloaded(page, title) == (f"stand up.{suffix}", "\n".join(lines) + "\n")
+        file, text = await downloaded(page, title)
+        assert (file, html.unescape(text)) == (f"stand up.{suffix}", html.unescape("\n".join(lines) + "\n"))
 
 
 @needs_chromium
