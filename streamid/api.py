@@ -18,7 +18,7 @@ from streamid.errors import (
     StreamIdError,
     UsageError,
 )
-from streamid.meeting.events import Refusal, Relabel, TalkTime, Turn
+from streamid.meeting.events import Refusal, Relabel, TalkTime, Timeline, Turn
 from streamid.meeting.label import Label
 from streamid.service.recognizer import Recognizer
 from streamid.service.speakers import Store
@@ -33,5 +33,6 @@ __all__ = [
     "ConfigError", "Consent", "Engine", "Enroll", "Enrollment", "EnrollmentError", "Event", "Identify",
     "Identity", "IdentityByChannel", "Label", "LiveStream", "NotEnrolledError", "Progress", "Recognizer",
     "Refusal", "Relabel", "RemoteStream", "ServerError", "Speaker", "Store", "StoreError", "Stream",
-    "StreamIdError", "TalkTime", "Turn", "UsageError", "Verification", "Verify", "connect", "load_config",
+    "StreamIdError", "TalkTime", "Timeline", "Turn", "UsageError", "Verification", "Verify", "connect",
+    "load_config",
 ]  # fmt: skip

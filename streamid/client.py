@@ -15,6 +15,8 @@ from streamid.errors import StreamIdError
 
 _LARGEST_MESSAGE = 1 << 18
 
+_LARGEST_EVENT_BYTES = 1 << 25  # the timeline of a day's meeting
+
 
 class ServerError(StreamIdError):
     """The server refused or ended the stream. `code` is the server's, or `connection`."""
@@ -76,7 +78,13 @@ async def connect(
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     try:
         # No pings: their answers would queue behind audio sent faster than real time.
-        socket = await open_socket(url, additional_headers=headers, compression=None, ping_timeout=None)
+        socket = await open_socket(
+            url,
+            additional_headers=headers,
+            compression=None,
+            ping_timeout=None,
+            max_size=_LARGEST_EVENT_BYTES,
+        )
     except InvalidStatus as error:
         if error.response.status_code in (200, 404):
             raise ServerError("connection", f"{url}: no stream here; the path is /v1/stream") from error

@@ -5,12 +5,14 @@ const COLOURS = ["#4f63e0", "#d9661f", "#0f9484", "#c2409a", "#7d55d6", "#5c9121
 export class Minutes {
   /** By label: { name, colour, enrolled, seconds }. */
   people = new Map();
-  /** Final and in order: { start, end, person }. */
+  /** Final, in the order of their starts; two people's may overlap: { start, end, person }. */
   turns = [];
   /** The latest provisional turn event. */
   provisional = null;
   /** Counts the changes that reach back in time. */
   revision = 0;
+  /** The first turn that has grown since the timeline drew them. */
+  changedFrom = 0;
   #colours = 0;
 
   hear(turn) {
@@ -47,8 +49,13 @@ export class Minutes {
   }
 
   #append(turn) {
-    const last = this.turns.at(-1);
-    if (last?.person === turn.person && last.end === turn.start) last.end = turn.end;
-    else this.turns.push(turn);
+    const place = this.turns.findLastIndex(({ person }) => person === turn.person);
+    const last = this.turns[place];
+    if (last?.end >= turn.start) {
+      last.end = Math.max(last.end, turn.end);
+      this.changedFrom = Math.min(this.changedFrom, place);
+    } else {
+      this.turns.push(turn);
+    }
   }
 }

@@ -24,12 +24,12 @@ export class Timeline {
 
   show(minutes, now) {
     if (minutes !== this.#minutes || minutes.revision !== this.#revision) this.#clear(minutes);
-    // Only the last turn drawn can have grown.
-    for (let i = Math.max(0, this.#bars.length - 1); i < minutes.turns.length; i++) {
+    for (let i = Math.min(this.#bars.length, minutes.changedFrom); i < minutes.turns.length; i++) {
       const { start, end, person } = minutes.turns[i];
       this.#bars[i] ??= this.#laneOf(person).appendChild(element("div", { className: "turn" }));
       setVariables(this.#bars[i], { start, end }).title = `${person.name}, ${clock(start)} to ${clock(end)}`;
     }
+    minutes.changedFrom = Infinity;
     this.#showProvisional(minutes);
     for (let start = this.ruler.children.length * TICK_SECONDS; start < now + 80; start += TICK_SECONDS) {
       this.ruler.append(setVariables(element("span", { textContent: clock(start) }), { start }));
@@ -44,7 +44,7 @@ export class Timeline {
 
   #showProvisional({ provisional, people, turns }) {
     const person = people.get(provisional?.speaker);
-    const start = Math.max(provisional?.start, turns.at(-1)?.end);
+    const start = Math.max(provisional?.start, ...turns.slice(-2).map(({ end }) => end));
     if (person && provisional.end > start) {
       this.#laneOf(person).append(setVariables(this.#provisional, { start, end: provisional.end }));
     } else {

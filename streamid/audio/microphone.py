@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import soxr
+
+from streamid.audio.clips import Clip
 from streamid.audio.feeds import Feed
 from streamid.audio.formats import AudioFormat
 from streamid.errors import DeviceError
@@ -104,3 +107,13 @@ def open_microphone(device: str | None = None, channel: int | None = None) -> It
         yield Feed(name, audio_format, received())
     finally:
         stream.close()
+
+
+def play(clip: Clip) -> None:
+    """On the default output, at its own rate, to the end."""
+    sounddevice = _portaudio()
+    try:
+        rate = sounddevice.query_devices(kind="output")["default_samplerate"]
+        sounddevice.play(soxr.resample(clip.samples // 2, clip.rate, rate), rate, blocking=True)
+    except (ValueError, sounddevice.PortAudioError) as error:
+        raise DeviceError(f"cannot play the sample: {' '.join(str(error).split())}") from error

@@ -22,6 +22,10 @@ ModelOption = Annotated[
     str | None,
     typer.Option("--model", metavar="NAME|PATH", help="A pretrained model: campplus, or an ONNX file."),
 ]
+SegmenterOption = Annotated[
+    str | None,
+    typer.Option("--segmenter", metavar="NAME|PATH", help="For meetings: pyannote, or its ONNX file."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
 DeviceOption = Annotated[
     str | None, typer.Option("--device", help="A microphone's number, or part of its name.")
@@ -32,17 +36,20 @@ CandidateOption = Annotated[
 ]
 
 
-def settings(config: str, model: str | None) -> "Config":
+def settings(config: str, model: str | None, segmenter: str | None = None) -> "Config":
     from streamid.config import load_config
 
-    return load_config(config, recognition={} if model is None else {"pretrained": model})
+    given = {"pretrained": model, "segmenter": segmenter}
+    return load_config(config, recognition={key: value for key, value in given.items() if value is not None})
 
 
-def open_recognizer(store: str | None, config: str, model: str | None) -> "Recognizer":
+def open_recognizer(
+    store: str | None, config: str, model: str | None, segmenter: str | None = None
+) -> "Recognizer":
     from streamid.service.grants import Grant
     from streamid.service.recognizer import Recognizer
 
-    return Recognizer(store, settings(config, model), track=progress, grant=Grant.local("cli"))
+    return Recognizer(store, settings(config, model, segmenter), track=progress, grant=Grant.local("cli"))
 
 
 def open_store(store: str | None, config: str, model: str | None) -> "Store":

@@ -59,7 +59,7 @@ def _read(source: str | Path) -> dict[str, Any]:
     if preset not in presets:
         raise ConfigError(f"{source}: unknown preset {preset!r}; use one of {choices}")
     if isinstance(recognition := settings.get("recognition"), dict):
-        for key, ending in (("folder", ""), ("pretrained", ".onnx")):  # a model may also be a name
+        for key, ending in (("folder", ""), ("pretrained", ".onnx"), ("segmenter", ".onnx")):  # or names
             if isinstance(path := recognition.get(key), str) and path.endswith(ending):
                 recognition[key] = Path(source).parent / os.path.expanduser(path)
     return _merged(_parse(presets[preset]), settings)

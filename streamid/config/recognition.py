@@ -21,6 +21,8 @@ class RecognitionSettings(Section):
     pretrained: str | None = Field(default=None, min_length=1)
     """The name or path of an ONNX model, which takes the place of `models`."""
     pretrained_threads: int = Field(default=1, ge=1, le=256)
+    segmenter: str | None = Field(default=None, min_length=1)
+    """The name or path of a pretrained segmentation model, which joins the embedded one in meetings."""
     normalization: Normalization | None = None
     cohort: Cohort = "close-far"
     """The background speakers that `reynolds` and `lpc` compare each person with."""

@@ -128,7 +128,9 @@ class Pipeline:
                 end, samples = track.seconds, samples[: -paddings[row]]
             track.speaking = statistics[row].seconds > 0
             wiring = track.framer.mixer.wiring_at(end) if track.framer.mixer else "one"
-            heard[owner].append(Block(start, end, speech, statistics[row], samples, rates[row], wiring))
+            heard[owner].append(
+                Block(start, end, speech, statistics[row], samples, rates[row], blocks.spectra[row], wiring)
+            )
         return heard
 
     def _flush(self, track: Track) -> list[Block]:
@@ -139,7 +141,7 @@ class Pipeline:
         if not held.vectors:
             return []
         silence, nothing = np.zeros(BLOCK_FRAMES, np.bool_), np.empty(0, np.float32)
-        return [Block(track.seconds, track.seconds, silence, held, nothing, track.framer.rate)]
+        return [Block(track.seconds, track.seconds, silence, held, nothing, track.framer.rate, nothing)]
 
     def _observe(
         self, blocks: Blocks, reach: list[int], jobs: Sequence[Job], needs_narrow: bool
@@ -189,6 +191,8 @@ def _score(gallery: Gallery | None, questions: list[list[Statistics]]) -> list[l
 
 def _perform(job: Job, blocks: list[Block]) -> Generator[list[Statistics], list[Scores], None]:
     task = job.track.task
+    for part in task.parts():
+        part.prepare(blocks)
     for block in blocks:
         if not task.done:
             job.events += yield from task.hear(block)

@@ -1,4 +1,4 @@
-"""Labels meetings as a live stream would, and compares the labels with their references."""
+"""Labels meetings as `streamid label` does, and compares the labels with their references."""
 
 from itertools import chain
 from pathlib import Path
@@ -19,16 +19,18 @@ from streamid.scoring.statistics import Statistics
 
 
 def meeting_figures(
-    system: System, meetings: dict[Path, Meeting | None], people: Speech, reader: Reader, collar: float
-) -> Figures:
+    system: System, meetings: dict[Path, Meeting | None], people: Speech, reader: Reader, collar: float,
+    live: bool,
+) -> Figures:  # fmt: skip
     gallery, stopwatch = _gallery(system, people, reader), Stopwatch()
     known = {path: meeting for path, meeting in meetings.items() if meeting}
     errors: dict[Path, Errors] = {}
 
     def label(recording: Utterance, audio: Excerpt) -> None:
         with stopwatch.running(audio):
-            events = system.play(Label(keep_speech=False), audio, gallery)
-        labels = [Span(turn.start, turn.end, rttm_field(str(turn.speaker))) for turn in whole_turns(events)]
+            events = system.play(task := Label(keep_speech=False, live=live), audio, gallery)
+            turns = whole_turns(events) if live else task.revise().result().turns
+        labels = [Span(turn.start, turn.end, rttm_field(str(turn.speaker))) for turn in turns]
         meeting = known[recording.path]
         regions = meeting.regions or [Span(0, audio.seconds)]
         errors[recording.path] = diarization_errors(meeting.turns, labels, regions, collar)

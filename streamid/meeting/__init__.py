@@ -1,4 +1,4 @@
-"""Live meeting labels. `Label` is the task; `whole_turns` and the rest write its events as files."""
+"""Meeting labels. `Label` is the task; `whole_turns` and the rest write its events as files."""
 
 from streamid.meeting.formats import json_lines, rttm_lines, vtt_lines
 from streamid.meeting.label import Label

@@ -1,7 +1,7 @@
 """What a labelled stream reports."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from streamid.tasks.events import Audience, Event
 
@@ -12,8 +12,8 @@ Cause = Literal["named", "merged", "recognized", "same_voice", "renumbered"]
 class Turn(Event):
     """A stretch of one person's speech.
 
-    Final stretches come in order and never overlap; one that starts where the last ended, with the
-    same speaker, continues it. A provisional one is the best guess about the present.
+    Final stretches come in the order of their starts, and two people's may overlap. One that starts
+    where its speaker's last ended continues it. A provisional one is the best guess about the present.
     """
 
     type: ClassVar[str] = "turn"
@@ -21,7 +21,7 @@ class Turn(Event):
     start: float
     end: float
     speaker: str | None
-    """None only in a final turn, for the first moments of a voice that may yet be named."""
+    """None only in a final turn: for a new voice that may yet be named, or a named one that may be new."""
     enrolled: bool
     final: bool
 
@@ -57,3 +57,20 @@ class Refusal(Event):
     audience: ClassVar[Audience] = "subscribers"
     code: str
     message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline(Event):
+    """The second pass: the whole meeting up to `time`. It takes the place of all earlier turns."""
+
+    type: ClassVar[str] = "timeline"
+    turns: tuple[Turn, ...]
+    """Whole, final and labelled, in the order of their starts."""
+    seconds: dict[str, float]
+    """Talk time by label, most first."""
+
+    def to_dict(self) -> dict[str, Any]:
+        turns = [
+            {name: getattr(t, name) for name in ("start", "end", "speaker", "enrolled")} for t in self.turns
+        ]
+        return {"type": self.type, "time": self.time, "turns": turns, "seconds": self.seconds}

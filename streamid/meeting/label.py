@@ -1,60 +1,75 @@
 """The task that labels a meeting."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
+from itertools import groupby
 
 from streamid.audio.clips import Clip
 from streamid.compute.arrays import Floats
 from streamid.config import Config
-from streamid.frontend.framing import BLOCK_FRAMES
-from streamid.frontend.spectra import FRAME_RATE
-from streamid.meeting.activity import LOOK_AHEAD, Activity
-from streamid.meeting.events import Relabel, TalkTime, Turn
+from streamid.frontend.framing import BLOCK_SECONDS
+from streamid.meeting.diarization.decoding import NOBODY
+from streamid.meeting.diarization.observer import Observation, Observer
+from streamid.meeting.diarization.recorder import Recorder
+from streamid.meeting.diarization.tracker import DUE, Tracker, Voice
+from streamid.meeting.events import Relabel, TalkTime, Timeline, Turn
 from streamid.meeting.kept import KeptSpeech
 from streamid.meeting.matching import Matcher
 from streamid.meeting.people import People
-from streamid.meeting.requests import Requests
-from streamid.meeting.similarity import Similarity
-from streamid.meeting.tracker import Tracker
+from streamid.meeting.requests import Requests, in_background
+from streamid.meeting.revision import Revision, check_speakers
 from streamid.models.protocol import Pace
+from streamid.models.segmenter import DELAYS, STEP_SECONDS, STEPS_A_BLOCK
 from streamid.names import normal_name
 from streamid.scoring.gallery import Gallery
+from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event
-from streamid.tasks.ranking import Candidates
 from streamid.tasks.task import Block, Steps, Task
 
-_EAGER_SECONDS = 4.0  # until a voice has said this much, every block may settle its name
+_EAGER_SECONDS = 6.0  # until a voice has said this much, every block may settle its name
 _MOST_BLOCKS_A_LOOK = 12  # after that, a block for each second that it has said
 
 
 class Label(Task):
     """`Turn` events: a provisional one for each 240 ms with speech, and final ones within a second.
 
-    Any thread may call `name`, `merge`, `speech_of`, `talk_time` and `tell`. They are carried out
-    at the stream's `wake()` or its end, or at once if it is over. An answer that is
-    an event also comes with the stream's other events.
+    Any thread may call `name`, `merge`, `revise`, `speech_of`, `talk_time` and `tell`. They are carried
+    out at the stream's `wake()` or its end, or at once if it is over. An answer that is an event,
+    other than that of `revise`, also comes with the stream's other events.
     """
 
     pace = Pace.TURNS
 
-    def __init__(self, candidates: Iterable[str] | None = None, *, keep_speech: bool = True) -> None:
-        """`candidates` are the only enrolled people to consider. `speech_of` needs `keep_speech`."""
-        self._candidates = Candidates(candidates)
-        self._keep_speech = keep_speech
-        self._activity = Activity()
+    def __init__(
+        self, candidates: Iterable[str] | None = None, *, keep_speech: bool = True, live: bool = True
+    ) -> None:
+        """`candidates` are the only enrolled people to consider. `speech_of` needs `keep_speech`.
+
+        Without `live` there are no events, and labels come from `revise` alone.
+        """
+        self._matcher = Matcher(candidates)
+        self._keep_speech, self._live = keep_speech and live, live
         self._kept = KeptSpeech()
-        self._unsettled: deque[tuple[int, Floats, int]] = deque()
+        self._observed: deque[Observation] = deque()
+        self._unsettled: deque[tuple[Floats, int] | None] = deque([None] * DELAYS, DELAYS)
         self._time = 0.0
-        self._blocks_to_look = 1
+        self._due = -DELAYS
+        """The number of the latest block with final labels."""
+        self._blocks_to_look: dict[Voice, int] = {}
+        """For those who are speaking. A turn starts with a look."""
         self._requests = Requests()
 
     def start(self, gallery: Gallery | None, config: Config) -> None:
         super().start(gallery, config)
         assert gallery is not None
-        self._candidates.require_enrolled(gallery)
-        self._tracker = Tracker(Similarity(gallery.ensemble))
-        self._people = People(Matcher(self._candidates, config.decisions.false_name_rate), gallery.positions)
+        self._matcher.start(gallery, config.decisions)
+        self._gallery, self._people = gallery, People(self._matcher, gallery.positions)
+        self._observer = Observer(gallery.ensemble, config.recognition)
+        self._recorder = recorder = Recorder(self._observer.traits, self._observer.sizes)
+        self._tracker = Tracker(
+            recorder.history, recorder.scales, self._observer.priors, self._people.may_join
+        )
 
     def name(self, speaker: str, name: str) -> Future[Relabel]:
         """Give a label a name for the rest of this meeting. Nothing is stored."""
@@ -68,9 +83,23 @@ class Label(Task):
             lambda: self._people.merge(normal_name(speaker), normal_name(into), self._time)
         )
 
+    def revise(self, speakers: int | None = None) -> Future[Timeline]:
+        """The best labels for the meeting so far, with this many people if that is known.
+
+        The work is done on another thread, and changes no live label.
+        """
+
+        def snapshot() -> Revision:
+            check_speakers(speakers)
+            return Revision(self._tracker, self._people, self._matcher, self._gallery, self._time)
+
+        return in_background(self._requests.put(snapshot), lambda revision: revision.timeline(speakers))
+
     def speech_of(self, speaker: str) -> Future[list[Clip]]:
         """The latest speech under a label, for `Recognizer.enroll`."""
-        return self._requests.put(lambda: self._kept.clips(self._people.voices(normal_name(speaker))))
+        return self._requests.put(
+            lambda: self._kept.clips(self._people.voices(normal_name(speaker)), self._tracker.voice_of)
+        )
 
     def talk_time(self) -> Future[TalkTime]:
         return self._requests.put(self._talk_time)
@@ -79,31 +108,31 @@ class Label(Task):
         """Put an event of your own among the stream's."""
         return self._requests.put(lambda: event)
 
+    def prepare(self, blocks: Sequence[Block]) -> None:
+        if heard := [block for block in blocks if len(block.samples)]:
+            self._observed += self._observer(heard)
+
     def hear(self, block: Block) -> Steps:
         if not len(block.samples):
             return []
+        if not self._observed:
+            self.prepare([block])
         self._time = block.end
-        first_frame = self._activity.heard
-        onset, pause = self._activity.hear(block.speech)
-        if block.statistics.seconds:
-            self._tracker.hear(block.statistics, onset, pause / FRAME_RATE)
-            self._blocks_to_look = 0 if pause > LOOK_AHEAD else self._blocks_to_look - 1
-            if self._keep_speech:
-                self._unsettled.append((first_frame, block.samples.copy(), block.rate))
-        else:
-            self._tracker.hear_silence()
-        events = yield from self._settle(self._activity.heard - LOOK_AHEAD)
-        return [*events, self._provisional()] if block.statistics.seconds else events
+        self._unsettled.append((block.samples.copy(), block.rate) if self._keep_speech else None)
+        events = yield from self._advance(self._observed.popleft(), block.statistics)
+        return [*events, *self._provisional()] if self._live else events
 
     def attend(self, time: float) -> Steps:
-        yield from ()
+        yield from self._see_gallery()
         return self._requests.answer()
 
     def finish(self, time: float) -> Steps:
         self._time = time
         events: list[Event] = []
-        while self._activity.settled < self._activity.heard:
-            events += yield from self._settle(self._activity.settled + BLOCK_FRAMES)
+        for _ in range(DELAYS - 1):
+            self._unsettled.append(None)
+            events += yield from self._advance(self._observer.silence(), Statistics())
+        yield from self._see_gallery()
         events += self._requests.answer(last=True)
         self.result = self._talk_time()
         return events
@@ -112,44 +141,90 @@ class Label(Task):
         """The stream is over, however it ended: answer what waits, and later requests at once."""
         self._requests.answer(last=True)
 
-    def _settle(self, until: int) -> Steps:
-        """Make the labels final up to this frame."""
+    def _see_gallery(self) -> Steps:
+        """`revise` must not name someone who has been removed."""
+        (scores,) = yield [Statistics()]
+        self._gallery = scores.gallery
+        return []
+
+    def _advance(self, observation: Observation, statistics: Statistics) -> Steps:
+        """Take a block, and make final the labels of the one that is due."""
         tracker = self._tracker
+        self._recorder.add(observation)
+        self._due += 1
         events: list[Event] = []
-        if change := tracker.change:
-            self._activity.part_before(change.segment.onset)
-        if change and change.segment.onset < until:
-            events += self._final(change.segment.onset)
-            for gone, kept in tracker.accept(change, self._people.may_join):
-                events += self._people.join(gone, kept, self._time)
-                self._kept.forget(gone)
-            self._blocks_to_look = 0
-        if self._blocks_to_look <= 0:
-            (scores,) = yield [statistics := tracker.statistics()]
-            events += self._people.recognize(tracker.current, scores, statistics.seconds, self._time)
-            eager = statistics.seconds <= _EAGER_SECONDS
-            self._blocks_to_look = 1 if eager else min(round(statistics.seconds), _MOST_BLOCKS_A_LOOK)
-        events += self._final(until)
-        while self._unsettled and self._unsettled[0][0] < until:
-            self._kept.add(tracker.current, *self._unsettled.popleft()[1:])
-        return events
+        for gone, kept in tracker.hear(Statistics.total([statistics])):
+            events += self._people.join(gone, kept, self._time)
+            self._kept.forget(gone)
+        if not self._live:
+            return events
+        main, second = tracker.speakers[DUE * STEPS_A_BLOCK :][:STEPS_A_BLOCK].T.tolist()
+        speaking = [tracker.voices[who] for who in sorted({*main, *second} - {NOBODY})]
+        self._blocks_to_look = {voice: self._blocks_to_look.get(voice, 0) - 1 for voice in speaking}
+        for voice in speaking:
+            if self._blocks_to_look[voice] <= 0 or voice.pooled is None:
+                events += yield from self._look(voice)
+        if main[0] != NOBODY and len(set(main)) == 1 and max(second) == NOBODY and self._unsettled[0]:
+            self._kept.add(tracker.voices[main[0]], self._due, *self._unsettled[0])
+        return [*events, *self._final(main, second)]
 
-    def _final(self, until: int) -> list[Turn]:
-        voice, turns = self._tracker.current, []
-        for first, last in self._activity.settle(until):
-            start, end = first / FRAME_RATE, min(last / FRAME_RATE, self._time)
-            if start < end:
-                label = self._people.label(voice)
-                turns.append(Turn(self._time, start, end, label, self._people.is_enrolled(voice), final=True))
-                self._people.talk.add(turns[-1])
-        return turns
+    def _look(self, voice: Voice) -> Steps:
+        (scores,) = yield [statistics := self._tracker.statistics(voice)]
+        self._gallery, seconds = scores.gallery, statistics.seconds
+        self._blocks_to_look[voice] = (
+            1 if seconds <= _EAGER_SECONDS else min(round(seconds), _MOST_BLOCKS_A_LOOK)
+        )
+        return [*self._people.recognize(voice, scores, seconds, self._time)]
 
-    def _provisional(self) -> Turn:
-        change, (first, last) = self._tracker.change, self._activity.latest()
-        voice = change.voice if change else self._tracker.current
-        start = max(first, change.segment.onset if change else 0) / FRAME_RATE
+    def _final(self, main: list[int], second: list[int]) -> list[Turn]:
+        """A label's stretches are joined, though it be main, then second, or stand for two voices."""
+        voices, people = self._tracker.voices, self._people
+        labels = {
+            who: people.label(voices[who], doubtful=self._tracker.doubtful)
+            for who in dict.fromkeys(main + second)
+            if who != NOBODY
+        }
+        turns = []
+        for label, who in {label: who for who, label in labels.items()}.items():
+            active = [
+                any(labels.get(one, "") == label for one in pair) for pair in zip(main, second, strict=True)
+            ]
+            for speaks, run in groupby(range(STEPS_A_BLOCK), active.__getitem__):
+                steps = list(run)
+                start, end = self._seconds(steps[0]), self._seconds(steps[-1] + 1)
+                if speaks and start < end:
+                    turns.append(
+                        Turn(
+                            self._time,
+                            start,
+                            end,
+                            label,
+                            label is not None and people.is_enrolled(voices[who]),
+                            final=True,
+                        )
+                    )
+                    people.talk.add(turns[-1])
+        return sorted(turns, key=lambda turn: turn.start)
+
+    def _provisional(self) -> list[Turn]:
+        tracker = self._tracker
+        main = tracker.speakers[(DUE + 1) * STEPS_A_BLOCK :, 0].tolist()
+        last = max((step for step in range(-STEPS_A_BLOCK, 0) if main[step] != NOBODY), default=None)
+        if last is None:
+            return []
+        first = last = last + len(main)
+        while first and main[first - 1] == main[last]:
+            first -= 1
+        voice: Voice | None = tracker.voices[main[last]]
+        if tracker.newcomer is not None:
+            voice, first = None, min(last, max(first, (tracker.newcomer - DUE - 1) * STEPS_A_BLOCK))
+        start, end = self._seconds(STEPS_A_BLOCK + first), self._seconds(STEPS_A_BLOCK + last + 1)
         label, enrolled = self._people.guess(voice), self._people.is_enrolled(voice)
-        return Turn(self._time, start, min(last / FRAME_RATE, self._time), label, enrolled, final=False)
+        return [Turn(self._time, start, end, label, enrolled, final=False)] if start < end else []
+
+    def _seconds(self, step: int) -> float:
+        """Of a step, counted from the start of the block that is due."""
+        return min(round(self._due * BLOCK_SECONDS + step * STEP_SECONDS, 3), self._time)
 
     def _talk_time(self) -> TalkTime:
         return TalkTime(self._time, self._people.talk.ranked())

@@ -1,22 +1,27 @@
-"""Which enrolled person a voice is, given who has been found in the meeting already."""
+"""Which enrolled person a voice is, given who has been found in the meeting already.
 
+A guest has a chance of passing for each enrolled person, so those chances share `false_name_rate`.
+People who have been found get a small share between them, since one voice may be split in two.
+"""
+
+import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from streamid.scoring.gallery import Scores
+from streamid.config.decisions import DecisionSettings
+from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.statistics import Statistics
 from streamid.tasks.ranking import Candidates
 
-_ALLOWANCE = 1.0  # a wrong name is withdrawn as the voice goes on, which a caller's acceptance is not
-_RIPE_SECONDS = 3.0
-_RIPE_ALLOWANCE = 5.3
+_FOUND_SHARE = 0.1
 _HELD_ALLOWANCE = 0.5  # a name, once given, does not flicker at the threshold
-_SHARED = 3.0  # against a name that another voice fits better
-_RIVALRY = 5.0  # by this much better, and it is out of the question
-_LEAD = 0.5  # over the runner-up
-_IN_DOUBT = 2.0  # under the threshold
+_RIVALRY = 5.0  # a name that fits another voice this much better is out of the question
+_LEAD = 2.0  # over the runner-up; between two close people, a number beats a guess
+_CERTAIN = 2.0  # over the threshold
+_IN_DOUBT = 4.0  # under it
 _DOUBT_SECONDS = 2.0
 
 
@@ -27,47 +32,76 @@ class Match:
     convincing: bool
     """Enough to label the voice's turns."""
     certain: bool
-    """Enough to identify a caller."""
+    """Enough to relabel its earlier ones, which cannot be undone."""
     in_doubt: bool
     """Not convincing, but a little more speech may make it so."""
 
 
 class Matcher:
-    def __init__(self, candidates: Candidates, false_name_rate: float) -> None:
-        self._candidates, self._rate = candidates, false_name_rate
+    def __init__(self, candidates: Iterable[str] | None) -> None:
+        self._candidates = Candidates(candidates)
+
+    def start(self, gallery: Gallery, settings: DecisionSettings) -> None:
+        self._candidates.require_enrolled(gallery)
+        self._settings = settings
+
+    def copy(self) -> "Matcher":
+        """For another thread."""
+        twin = copy.copy(self)
+        twin._candidates = copy.copy(self._candidates)
+        return twin
 
     def best(
-        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float], guests: float
-    ) -> Match | None:
-        """`held` is the voice's name so far. `holders` has the ratio of each name that others hold, and
-        `guests` is how many others have none."""
+        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float], *,
+        single_look: bool = False,
+    ) -> Match | None:  # fmt: skip
+        """`held` is the voice's name so far. `holders` has the ratio of each name that other voices hold."""
         llrs, names = self._candidates.llrs(scores), self._candidates.names
         if not names:
             return None
         # Only the best few can matter, however many are enrolled.
         count = min(len(names), len(holders) + 2)
         best = {names[i]: float(llrs[i]) for i in np.argpartition(-llrs, count - 1)[:count]}
-        # A guest gets one chance for each person not yet found, so those share the rate.
-        found = sum(name in names for name in holders)
-        rate = self._rate / max(1, len(names) - found)
-        # Where most people so far were enrolled, the next is likelier to be; among guests, less so.
-        rate *= (found + 1) / (guests + 1)
-        threshold = _threshold(scores.threshold(rate, single_look=True), seconds)
+        found, rate = sum(name in names for name in holders), self._settings.false_name_rate
 
         def margin(name: str) -> float:
-            behind = holders.get(name, -math.inf) - best[name]
-            rivalry = math.inf if behind > _RIVALRY else _SHARED * (behind > 0)
-            return best[name] - threshold - rivalry + _HELD_ALLOWANCE * (name == held)
+            if name not in holders:
+                share = (1 - _FOUND_SHARE * bool(found)) / (len(names) - found)
+            elif holders[name] - best[name] > _RIVALRY:
+                return -math.inf
+            else:
+                share = _FOUND_SHARE / found
+            threshold = scores.threshold(rate * share, single_look=single_look)
+            return best[name] - threshold + _HELD_ALLOWANCE * (name == held)
 
         name, *others = sorted(best, key=margin, reverse=True)
         leads = name == held or not others or margin(name) - margin(others[0]) >= _LEAD
-        convincing = margin(name) >= 0 and leads
-        certain = best[name] >= scores.threshold(self._rate / len(names))
+        convincing = margin(name) >= 0 and leads and seconds >= self._settings.min_speech_seconds
         in_doubt = not convincing and margin(name) > -_IN_DOUBT and seconds < _DOUBT_SECONDS
-        return Match(name, best[name], convincing, certain, in_doubt)
+        return Match(name, best[name], convincing, convincing and margin(name) >= _CERTAIN, in_doubt)
 
+    def assign(
+        self, gallery: Gallery, voices: Mapping[int, Statistics], taken: Iterable[str],
+        alike: Callable[[int, int], bool],
+    ) -> dict[int, str]:  # fmt: skip
+        """Names for the voices of a whole meeting, the surest first. The user gave `taken` to others.
 
-def _threshold(cautious: float, seconds: float) -> float:
-    """With more speech, guests' ratios sink and spread out, so a lower one holds the same rate."""
-    ripe = seconds**2 / (seconds**2 + _RIPE_SECONDS**2)
-    return cautious - ripe * (_ALLOWANCE + max(0.0, _RIPE_ALLOWANCE - cautious))
+        Two voices share a name only if they are `alike`.
+        """
+        scores = dict(zip(voices, gallery.score(list(voices.values())), strict=True))
+        names: dict[int, str] = {}
+
+        def match(who: int) -> Match | None:
+            holders = dict.fromkeys(taken, math.inf)
+            for other, name in names.items():
+                holders[name] = min(holders.get(name, math.inf), -math.inf if alike(who, other) else math.inf)
+            return self.best(scores[who], voices[who].seconds, None, holders, single_look=True)
+
+        while True:
+            matches = {
+                who: one for who in voices if who not in names and (one := match(who)) and one.convincing
+            }
+            if not matches:
+                return names
+            surest = max(matches, key=lambda who: matches[who].llr)
+            names[surest] = matches[surest].name

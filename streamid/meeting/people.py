@@ -1,20 +1,19 @@
 """What each voice is called: a recognised name, a name that the user gave, or a number."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
 from streamid.errors import UsageError
+from streamid.meeting.diarization.tracker import Voice
 from streamid.meeting.events import Cause, Relabel
 from streamid.meeting.formats import rttm_field
 from streamid.meeting.matching import Matcher
 from streamid.meeting.talk import Talk
-from streamid.meeting.voices import Voice
 from streamid.scoring.gallery import Scores
 
 _SLIP_SECONDS = 2.0  # a number that was used by mistake for less than this is given out again
-_GUEST_SECONDS = 5.0  # a number with less talk may be a stray, and counts as that much of a guest
 
 
 @dataclass(slots=True, repr=False)
@@ -52,9 +51,7 @@ class People:
         for other in self._tags.values():
             if other.name and other is not tag:
                 holders[other.name] = max(other.llr, holders.get(other.name, -math.inf))
-        numbers = {other.number for other in self._tags.values() if other.name is None and other is not tag}
-        guests = sum(min(self.talk.of(number) / _GUEST_SECONDS, 1) for number in numbers if number)
-        match = self._matcher.best(scores, seconds, tag.name, holders, guests)
+        match = self._matcher.best(scores, seconds, tag.name, holders)
         tag.name, tag.in_doubt = None, match is not None and match.in_doubt
         if match is None or not match.convincing:
             return []
@@ -69,9 +66,14 @@ class People:
             events.append(self._correct(tag.number, _Tag(name, llr=llr), "recognized", time))
         return events
 
-    def label(self, voice: Voice) -> str | None:
-        """For a final turn. A voice that may yet be recognised does not use up a number."""
+    def label(self, voice: Voice, *, doubtful: bool) -> str | None:
+        """For a final turn. A voice that may yet be recognised does not use up a number.
+
+        `doubtful` speech may be a newcomer's, and so gets no name.
+        """
         tag = self._tags.setdefault(voice, _Tag())
+        if doubtful and tag.name and not tag.fixed:
+            return None
         if tag.label is None and not tag.in_doubt:
             tag.number = self._take_number()
         return tag.label
@@ -79,6 +81,19 @@ class People:
     def guess(self, voice: Voice | None) -> str:
         """For a provisional turn."""
         return (voice in self._tags and self._tags[voice].label) or self._next_number()
+
+    def fixed_label(self, voice: Voice) -> str | None:
+        """The label that the user has given it, if any."""
+        return tag.label if (tag := self._tags.get(voice)) and tag.fixed else None
+
+    def number(self, voice: Voice) -> str | None:
+        return tag.number if (tag := self._tags.get(voice)) else None
+
+    def free_numbers(self, enrolled: Container[str]) -> Iterator[str]:
+        """As of now. None could be taken for somebody's name, even as RTTM spells it."""
+        taken = {*self._spent, *self.talk.ranked(), *(tag.label for tag in self._tags.values())}
+        numbers = (f"Speaker {number}" for number in count(1))
+        return (n for n in numbers if not any(x in taken or x in enrolled for x in (n, rttm_field(n))))
 
     def is_enrolled(self, voice: Voice | None) -> bool:
         return voice in self._tags and (self._tags[voice].name or "") in self._enrolled
@@ -139,10 +154,4 @@ class People:
         return number
 
     def _next_number(self) -> str:
-        """Never one that could be taken for somebody's name, even as RTTM spells it."""
-
-        def free(label: str) -> bool:
-            return not (label in self._spent or label in self._enrolled or self._in_use(label))
-
-        numbers = (f"Speaker {number}" for number in count(1))
-        return next(label for label in numbers if free(label) and free(rttm_field(label)))
+        return next(self.free_numbers(self._enrolled))

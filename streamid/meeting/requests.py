@@ -1,7 +1,7 @@
 """Hands work from any thread to the one that runs a task."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from threading import RLock
 from typing import Any, TypeVar
 
@@ -9,6 +9,9 @@ from streamid.errors import StreamIdError
 from streamid.tasks.events import Event
 
 Answer = TypeVar("Answer")
+Result = TypeVar("Result")
+
+_background = ThreadPoolExecutor(1, "streamid-revision")
 
 
 class Requests:
@@ -44,3 +47,18 @@ class Requests:
                 if isinstance(answer, Event):
                     events.append(answer)
         return events
+
+
+def in_background(request: Future[Answer], work: Callable[[Answer], Result]) -> Future[Result]:
+    """Work on a request's answer without holding up the thread that runs the streams."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work(request.result()))
+            except Exception as error:
+                future.set_exception(error)
+
+    request.add_done_callback(lambda _: _background.submit(run))
+    return future

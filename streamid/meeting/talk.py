@@ -1,5 +1,6 @@
 """Whole turns and talk time, from a stream's events."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,19 +9,19 @@ from streamid.tasks.events import Event
 
 
 def whole_turns(events: Iterable[Event]) -> Iterator[Turn]:
-    """The final turns that have a speaker, with their stretches joined."""
-    held: Turn | None = None
+    """The final turns that have a speaker, with their stretches joined, in the order of their starts."""
+    held: deque[Turn] = deque()
     for turn in events:
         if not isinstance(turn, Turn) or not turn.final or turn.speaker is None:
             continue
-        if held and (held.speaker, held.end) == (turn.speaker, turn.start):
-            held = replace(turn, start=held.start)
-            continue
-        if held:
-            yield held
-        held = turn
-    if held:
-        yield held
+        latest = next((i for i in reversed(range(len(held))) if held[i].speaker == turn.speaker), None)
+        if latest is not None and held[latest].end >= turn.start:
+            held[latest] = replace(turn, start=held[latest].start, end=max(turn.end, held[latest].end))
+        else:
+            held.append(turn)
+        while held[0].end < turn.start:
+            yield held.popleft()
+    yield from held
 
 
 class Talk:

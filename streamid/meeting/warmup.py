@@ -1,20 +1,27 @@
-"""Compiles the tracker's kernels, so that the first meeting holds up no live audio."""
+"""Loads the segmenter and compiles the kernels, so that the first meeting holds up no live audio."""
 
 import numpy as np
 
-from streamid.meeting.changes import likeliest_change
-from streamid.meeting.embeddings import Embeddings, product_of_sums
-from streamid.meeting.similarity import SCALE_SIZE, sameness
-from streamid.meeting.voices import Segment, Voice
+from streamid.config.recognition import RecognitionSettings
+from streamid.frontend.framing import BLOCK_FRAMES
+from streamid.meeting.diarization.observer import Observation, load_segmenter
+from streamid.meeting.diarization.priors import PRIORS
+from streamid.meeting.diarization.recorder import Recorder
+from streamid.meeting.diarization.tracker import Tracker
+from streamid.models.network import SpeakerNetwork
+from streamid.models.segmenter import CUES, SPEECH, STEPS_A_BLOCK
 from streamid.scoring.statistics import Statistics
 
+_BLOCKS = 48  # enough for a few pieces
 
-def warm_up_meetings() -> None:
-    embeddings, scales = Embeddings(np.array([0, 1]), 2), np.ones((1, SCALE_SIZE))
-    voice = Voice(embeddings.put([], 0.0))
-    segment = Segment(0, 0, 0.0, Statistics(), 0, 0.0, 0.0, embeddings.put([], 0.0))
-    slots = np.array([voice.slot])
-    embeddings.add(voice.slot, 1.0, segment.slot)
-    product_of_sums(embeddings.products[0], slots, slots)
-    sameness(scales, embeddings.products, slots, np.ones(1))
-    likeliest_change([segment], 0, [voice], embeddings.products, scales)
+
+def warm_up_meetings(settings: RecognitionSettings | None = None) -> None:
+    if settings is not None:
+        load_segmenter(settings)
+    recorder = Recorder([SpeakerNetwork.traits], [1])
+    tracker = Tracker(recorder.history, recorder.scales, PRIORS, lambda *_: True)
+    cues = np.zeros((STEPS_A_BLOCK, CUES), np.float32)
+    cues[:, SPEECH] = 1
+    for _ in range(_BLOCKS):
+        recorder.add(Observation(cues, np.ones(BLOCK_FRAMES, np.bool_), [np.ones(1, np.float32)]))
+        tracker.hear(Statistics())

@@ -22,7 +22,7 @@ from streamid.config.recognition import RecognitionSettings
 from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.cepstra import Cepstra
-from streamid.models.protocol import Likeness, Pace, PairScorer, ProbingModel, Traits, fingerprint
+from streamid.models.protocol import Likeness, Pace, PairScorer, ProbingModel, fingerprint
 
 RELEVANCE = np.float32(1)
 
@@ -59,7 +59,6 @@ class Background:
 class GmmUbm(ProbingModel):
     scores_in_deviations = True
     score_spread = 1.0
-    traits = Traits(context=1, agreement=0.025, strangers=0.22, drift=0.16, sharpness=300)
 
     def __init__(self, arrays: dict[Band, Arrays]) -> None:
         self._backgrounds = {band: Background(band, arrays[band]) for band in Band}

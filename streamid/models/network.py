@@ -28,7 +28,7 @@ def load(settings: RecognitionSettings) -> "SpeakerNetwork":
 class SpeakerNetwork(ProbingModel):
     scores_in_deviations = True
     score_spread = SCORE_SPREAD
-    traits = Traits(context=1, agreement=0.24, strangers=0.66, drift=0.022, sharpness=84)
+    traits: Traits = Traits(context=1, agreement=0.23, strangers=0.73, drift=0.03, sharpness=84, evidence=33)
 
     def __init__(self, arrays: Arrays) -> None:
         self._frames = ConvNet(arrays, coarse=True)  # as it was trained

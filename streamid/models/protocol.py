@@ -39,13 +39,13 @@ class Pace(Enum):
     ROLLING = auto()
     """As it comes, though it may lag."""
     TURNS = auto()
-    """With every block of speech, and about that moment alone."""
+    """With every block of speech or the next, and about that moment alone."""
 
 
 class Traits(NamedTuple):
     """How a model's embeddings behave within one meeting, measured on held-out speakers.
 
-    After training a model anew, see `python -m benchmarks.meeting_traits`.
+    After training a model anew, see `python -m benchmarks.meeting_priors`.
     """
 
     context: int
@@ -58,8 +58,8 @@ class Traits(NamedTuple):
     """How far under 1 that cosine stays for one person."""
     sharpness: float
     """The precision of a cosine, after Fisher's transform."""
-    warm_up: float = 0.0
-    """Seconds of speech from which the model learns nothing."""
+    evidence: float
+    """The log likelihood that a block gains for each unit of its cosine with a voice."""
 
 
 class SpeakerModel(Protocol):
@@ -78,7 +78,7 @@ class SpeakerModel(Protocol):
     """Whether profiles are quick to make, and those of like voices point the same way."""
 
     traits: Traits | None = None
-    """Meetings follow voices by `embeddings`, and leave out a model that has no traits."""
+    """With these, its `embeddings` help to follow the voices of a meeting. They must be unit vectors."""
 
     scores_in_deviations: bool = False
     """Whether scores count impostors' deviations. Fusion can then lean towards equal weights."""

@@ -1,7 +1,7 @@
 """A task is what a stream is for: it hears blocks, asks for scores and gives events."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -35,6 +35,8 @@ class Block:
     """Of this block alone; its `seconds` is 0 without speech. Add it to a sum, do not keep it."""
     samples: Floats
     rate: int
+    spectra: Floats
+    """As in `Blocks`."""
     wiring: Wiring = "one"
 
     def require_one_person(self) -> None:
@@ -66,6 +68,9 @@ class Task(ABC):
     def scored(self) -> bool:
         """Whether it compares voices, and so needs a calibration."""
         return self.bands is None
+
+    def prepare(self, blocks: Sequence[Block]) -> None:  # noqa: B027
+        """The blocks that `hear` gets next, for work that is faster on many at once."""
 
     @abstractmethod
     def hear(self, block: Block) -> Steps: ...

@@ -65,6 +65,42 @@ def detector_batch(bank: Bank, size: int, frames: int, rng: Generator) -> tuple[
     return np.ascontiguousarray(_normalised(power, rng)[..., TELEPHONE_BINS]), labels
 
 
+def in_a_room(bank: Bank, power: Floats, rng: Generator, *, bursts: bool) -> Floats:
+    """Log spectra of conversations [size, frames, MEL_BINS], each with its own noise and microphone."""
+    usual = np.full((1, MEL_BINS), power[..., TELEPHONE_BINS].mean())
+    for row in power:
+        for chance, lowest in ((0.9, 10), (0.4, 15)):
+            if rng.random() < chance:
+                row += _at_ratio(_noise(bank, len(row), rng, babble=0), usual, rng.uniform(lowest, 42))
+        loudest = rng.uniform(-6, 18)
+        for _ in range(rng.choice([0, 2, 6, 14], p=[0.35, 0.25, 0.2, 0.2]) if bursts else 0):
+            during = row[rng.integers(len(row) - 10) :][: round(np.exp(rng.uniform(2.3, 5.5)))]
+            during += _at_ratio(_burst(bank, len(during), rng), usual, loudest + rng.uniform(0, 15))
+        row *= _response(rng, handset=rng.random() < 0.12) * np.sqrt(_ripple(rng))
+        if rng.random() < 0.12:
+            row[:, CENTRE_HERTZ > 4000] = 0
+    return _normalised(power, rng)
+
+
+def _burst(bank: Bank, frames: int, rng: Generator) -> Floats:
+    """A passing noise, or something like a breath, a rustle or a knock on the microphone."""
+
+    def curve(size: int, knots: int, decibels: float) -> Floats:
+        levels = np.interp(np.linspace(0, 1, size), np.linspace(0, 1, knots), rng.normal(0, decibels, knots))
+        return np.asarray(10 ** (levels / 10), np.float32)
+
+    envelope = curve(frames, 2 + int(rng.integers(1 + frames // 4)), rng.uniform(1, 9))
+    envelope *= np.hanning(frames + 2)[1:-1] ** rng.uniform(0.2, 3)
+    if rng.random() < 0.4:
+        return _noise(bank, frames, rng, babble=0) * envelope[:, None]
+    shape = curve(MEL_BINS, int(rng.integers(3, 14)), rng.uniform(2, 7)) * (
+        CENTRE_HERTZ / 500
+    ) ** rng.uniform(-3, 1)
+    # Wider bins average more of the spectrum, and so flicker less.
+    flicker = rng.standard_gamma(1 + CENTRE_HERTZ / 900, (frames, MEL_BINS)) / (1 + CENTRE_HERTZ / 900)
+    return np.asarray(flicker * shape * envelope[:, None], np.float32)
+
+
 def _add_phrases(bank: Bank, channel: int, power: Floats, labels: Floats, rng: Generator) -> None:
     """Stretches of speech at changing levels, with gaps, labelled from their dry copies."""
     start = rng.integers(len(power) // 2) * (rng.random() < 0.6)

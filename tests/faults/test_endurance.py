@@ -26,6 +26,7 @@ from tests.support import STREAMID, g711, recording
 
 pytestmark = [pytest.mark.long, linux_only]
 MOST_GROWTH_MB = 10
+MEETING_MB_AN_HOUR = 12  # embeddings for the second pass, and room for more
 BO = talk("bo")
 
 
@@ -60,7 +61,8 @@ async def test_memory_is_flat_over_eight_hours_of_one_stream(store, tmp_path, ki
         await speaking
     print(f"\n{kind}: MB each hour: {memory}")
     assert (event["time"], event["reason"]) == (8 * 3600, "hangup" if kind == "call" else "stop")
-    assert len(memory) == 8 and max(memory) - memory[0] < MOST_GROWTH_MB
+    allowed = MOST_GROWTH_MB + 7 * MEETING_MB_AN_HOUR * (kind == "label")
+    assert len(memory) == 8 and max(memory) - memory[0] < allowed
 
 
 async def test_memory_and_sockets_are_flat_over_five_thousand_reconnections(store):

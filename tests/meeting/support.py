@@ -38,6 +38,14 @@ class Meeting:
         return [covering(turns, start, end).most_common(1)[0][0] for start, end, _ in self.script]
 
 
+def overlapping(one, other):
+    """Each speaks alone, then the second talks over the first for 3 s. Gives the samples, and that time."""
+    before = Meeting(f"{other}:turn3", f"{one}:turn3").samples
+    both = np.concatenate([trimmed(speech(one, "turn2")), silence(1)])
+    both[RATE : 4 * RATE] += trimmed(speech(other, "turn2"))[: 3 * RATE]
+    return np.concatenate([before, both]), len(before) / RATE + 1
+
+
 def covering(turns, start, end):
     seconds = Counter()
     for first, last, speaker in turns:

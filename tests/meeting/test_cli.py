@@ -1,3 +1,4 @@
+import io
 import os
 import re
 import select
@@ -10,6 +11,7 @@ from rich.console import Console
 
 from streamid import AudioFormat, Label, Relabel, Turn
 from streamid.audio.feeds import Feed
+from streamid.cli.meeting import review
 from streamid.cli.meeting.view import MeetingView
 from streamid.meeting import whole_turns
 from tests.meeting.support import Meeting
@@ -23,13 +25,55 @@ def file(tmp_path):
     return write_wav(tmp_path / "stand up.wav", MEETING.samples)
 
 
-def test_a_file_gets_exactly_the_labels_of_a_live_stream(cli, file, recognizer):
+def test_live_gives_exactly_the_labels_of_a_live_stream(cli, file, recognizer):
     live = whole_turns(recognizer.stream(Label()).play(pieces(pcm(MEETING.samples), 640)))
-    result = cli("label", file, "--format", "jsonl")
+    result = cli("label", file, "--live", "--format", "jsonl")
     assert [(r["start"], r["end"], r["speaker"]) for r in result.records] == [
         (turn.start, turn.end, turn.speaker) for turn in live
     ]
     assert result.status == 0 and re.search(r"0:0\d +3\d%  Speaker 1", result.err)
+
+
+def test_a_file_gets_the_revised_timeline_of_a_live_stream(cli, file, recognizer):
+    recognizer.stream(task := Label()).play([pcm(MEETING.samples)])
+    records = cli("label", file, "--json").records
+    assert [(r["start"], r["end"], r["speaker"]) for r in records] == [
+        (turn.start, turn.end, turn.speaker) for turn in task.revise().result().turns
+    ]
+    assert len({r["speaker"] for r in cli("label", file, "--json", "--speakers", 2).records}) == 2
+
+
+def test_a_sample_of_each_label_holds_that_voice_and_is_private(cli, file, tmp_path, recognizer):
+    folder = tmp_path / "who/is"
+    assert cli("label", file, "--samples", folder).status == 0
+    heard = {path.stem: recognizer.identify(path).speaker for path in folder.iterdir()}
+    assert heard == {"ana": "ana", "bo": "bo", "Speaker_1": None}
+    assert sys.platform == "win32" or (folder / "ana.wav").stat().st_mode & 0o777 == 0o600
+
+
+def test_labels_are_named_joined_and_enrolled_for_the_next_meeting(cli, file, tmp_path):
+    result = cli("label", file, "--json", "--name", "ana=A=B", "--name", "1=A=B")
+    assert {(r["speaker"], r["enrolled"]) for r in result.records} == {("A=B", False), ("bo", True)}
+    refused = cli("label", file, "--json", "--enroll", "Speaker_1=bo")
+    assert refused.status == 2 and {r["speaker"] for r in refused.records} == {"ana", "bo"}
+    guest = write_wav(tmp_path / "guest.wav", Meeting("stranger:enroll", "ana:turn2").samples)
+    assert "Enrolled Cy" in cli("label", guest, "--enroll", "Speaker 1=Cy").err
+    assert {r["speaker"] for r in cli("label", file, "--json").records} == {"ana", "bo", "Cy"}
+
+
+def test_a_review_plays_each_label_and_asks_who_it_is(cli, tmp_path, monkeypatch, recognizer):
+    played = []
+    monkeypatch.setattr(review, "play", played.append)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n?\nCy\ny\n"))
+    meeting = write_wav(tmp_path / "guest.wav", Meeting("ana:turn2", "stranger:enroll", "bo:turn1").samples)
+    result = cli("label", meeting, "--review", "--json")
+    assert list(dict.fromkeys(r["speaker"] for r in result.records)) == ["ana", "Cy", "bo"]
+    assert [recognizer.identify(c.samples, sample_rate=c.rate).speaker for c in played] == [
+        "ana",
+        "Cy",
+        "Cy",
+        "bo",
+    ]
 
 
 def test_rttm_and_webvtt(cli, file):
@@ -45,6 +89,11 @@ def test_rttm_and_webvtt(cli, file):
         ["label", "missing.wav", "--format", "vtt"],
         ["label", "FILE", "--format", "srt"],
         ["label", "FILE", "--candidate", "cy"],
+        ["label", "FILE", "--speakers", "0"],
+        ["label", "FILE", "--live", "--speakers", "2"],
+        ["label", "FILE", "--name", "Speaker 7=Cy"],
+        ["label", "FILE", "--enroll", "Speaker 1= "],
+        ["label", "FILE", "--samples", "FILE"],
         ["monitor", "--label", "--claim", "ana", "--input", "FILE"],
     ],
 )

@@ -38,3 +38,9 @@ def test_json_lines_keep_names_whole_and_add_up_talk_time():
     first, _, last = map(json.loads, json_lines(whole_turns(EVENTS)))
     assert first == {"start": 0.24, "end": 1.5, "speaker": AWKWARD, "enrolled": True, "talk_seconds": 1.26}
     assert last["talk_seconds"] == 126.25
+
+
+def test_overlapping_stretches_are_joined_for_each_speaker_and_come_in_order():
+    stretches = [(0, 1, "a"), (1, 2, "a"), (1.5, 2, "b"), (2, 3, "b"), (2, 3, "a"), (3, 4, "a"), (4, 5, "b")]
+    turns = whole_turns(Turn(9, *stretch, False, final=True) for stretch in stretches)
+    assert [(t.start, t.end, t.speaker) for t in turns] == [(0, 4, "a"), (1.5, 3, "b"), (4, 5, "b")]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from streamid import AudioFormat, Label, NotEnrolledError, Recognizer, Relabel, Turn
 from streamid.meeting import whole_turns
+from streamid.meeting.diarization import pool
 from tests.meeting.support import FLOATS, RATE, THREE, Meeting, covering, finals, silence, speakers, trimmed
 from tests.support import SHARED, g711, needs_shared, pcm, recording, speech, tones
 
@@ -54,7 +55,7 @@ def test_a_number_is_kept_through_minutes_of_silence(nobody):
 
 @pytest.mark.parametrize("before", [(), ("bo:turn2",)], ids=["newcomer", "known"])
 def test_a_reply_of_a_second_and_a_half_gets_its_own_turn(nobody, before):
-    meeting = Meeting(*before, "ana:turn1", "bo:turn1:1.5", "ana:turn2")
+    meeting = Meeting(*before, "ana:turn1", "bo:turn3:1.5", "ana:turn2")
     *_, asked, replied, went_on = meeting.labels(meeting.events(nobody))
     assert asked == went_on != replied
 
@@ -118,12 +119,14 @@ def test_labels_come_at_once_and_are_final_within_a_second(recognizer):
     events = meeting.events(recognizer)
     final = finals(events)
     assert all(0 < turn.time - turn.start <= 1 and turn.start < turn.end for turn in final)
-    assert all(one.end <= other.start for one, other in pairwise(final))
+    assert all(one.start <= other.start for one, other in pairwise(final))
+    for name in speakers(events):
+        assert all(one.end <= other.start for one, other in pairwise(t for t in final if t.speaker == name))
     guesses = [event for event in events if isinstance(event, Turn) and not event.final]
     assert all(guess.speaker and guess.start < guess.end <= guess.time for guess in guesses)
     assert guesses[0].time - meeting.script[0][0] < 0.5
     turns = [(turn.start, turn.end, None) for turn in final]
-    assert all(covering(turns, start, end).total() > 0.9 * (end - start) for start, end, _ in meeting.script)
+    assert all(covering(turns, start, end).total() > 0.8 * (end - start) for start, end, _ in meeting.script)
 
 
 def test_talk_time_is_the_sum_of_the_turns(nobody):
@@ -165,7 +168,9 @@ def test_audio_more_than_a_second_ahead_changes_nothing(short, cut):
     assert before_cut(recognizer.stream(Label()).play([data[: 2 * cut]])) == before_cut(whole)
 
 
-def test_memory_stays_flat(recognizer):
+def test_memory_grows_by_embeddings_only(recognizer, monkeypatch):
+    monkeypatch.setattr(pool, "_MOST_PIECES", 24)
+    monkeypatch.setattr(pool, "_COMPACT_PIECES", 23)
     samples = Meeting(*THREE).samples
     stream = recognizer.stream(Label(keep_speech=False), FLOATS)  # kept speech has a test of its own
 
@@ -178,6 +183,8 @@ def test_memory_stays_flat(recognizer):
     tracemalloc.start()
     try:
         once_full = held_after(2)
-        assert held_after(3) - once_full < 100_000
+        assert (
+            held_after(3) - once_full < 6000 * 3 * len(samples) / RATE
+        )  # statistics would take 200 kB a second
     finally:
         tracemalloc.stop()

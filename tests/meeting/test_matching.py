@@ -1,47 +1,58 @@
+import math
 from types import SimpleNamespace
 
 import numpy as np
 
+from streamid.config.decisions import DecisionSettings
 from streamid.meeting.matching import Matcher
 from streamid.scoring.gallery import Scores
-from streamid.tasks.ranking import Candidates
 
 
-def named(llrs, seconds=10, held=None, holders=None, guests=0, rate=0.02):
-    scores = Scores(SimpleNamespace(names=tuple(llrs)), np.array(list(llrs.values()), np.float32), 1.0, 2.5)
-    match = Matcher(Candidates(None), rate).best(scores, seconds, held, holders or {}, guests)
+def scores_of(llrs):
+    """True ratios: an impostor's reaches ln(1 / rate) at no more than that rate."""
+    return Scores(SimpleNamespace(names=tuple(llrs)), np.array(list(llrs.values()), np.float32), 0.0, 1.0)
+
+
+def matcher(rate=0.02):
+    (made := Matcher(None)).start(None, DecisionSettings(false_name_rate=rate))
+    return made
+
+
+def named(llrs, seconds=10, held=None, holders=None, rate=0.02):
+    match = matcher(rate).best(scores_of(llrs), seconds, held, holders or {})
     return match.name if match and match.convincing else None
 
 
-def test_nobody_is_named_from_an_empty_gallery_or_between_two_close_voices():
+def test_nobody_is_named_from_an_empty_gallery_a_moment_or_between_two_close_voices():
     assert named({}) is None
-    assert named({"ana": 9, "bo": 8.9}) is None
+    assert named({"ana": 30}, seconds=0.5) is None
+    assert named({"ana": 9, "bo": 8}) is None
     assert named({"ana": 9, "bo": 6}) == "ana"
 
 
-def test_more_people_less_speech_or_a_lower_rate_need_more_statistics():
-    assert named({"ana": 0}) == "ana"
-    assert named({"ana": 0} | {str(absent): -20 for absent in range(50)}) is None
-    assert named({"ana": 0}, seconds=0.3) is None
-    assert named({"ana": 0}, rate=1e-4) is None
+def test_a_guests_chances_with_everyone_add_up_to_the_rate():
+    people = [str(number) for number in range(6)]
+    for rate, found in [(0.02, 0), (0.02, 3), (0.02, 5), (1e-4, 2)]:
+        holders = dict.fromkeys(people[:found], 0.0)
 
+        def least(name, holders=holders, rate=rate):
+            others = dict.fromkeys(people, -99)
+            steps = np.arange(2, 16, 0.05)
+            return next(llr for llr in steps if named(others | {name: llr}, holders=holders, rate=rate))
 
-def test_the_last_enrolled_person_is_named_sooner_among_colleagues_than_among_guests():
-    llrs, colleagues = {"ana": -4, "bo": -20, "cy": -20, "di": -20}, {"bo": 9, "cy": 9, "di": 9}
-    assert named(llrs, holders=colleagues) == "ana"
-    assert named(llrs, holders=colleagues, guests=6) is None
+        assert 0.9 * rate < sum(math.exp(-least(name)) for name in people) <= rate
 
 
 def test_people_outside_a_shortlist_are_never_named():
     unscored = {str(number): -np.inf for number in range(300)}
     holders = dict.fromkeys(list(unscored)[:20], 9.0)
-    assert named(unscored | {"ana": 9}, held="0", holders=holders) == "ana"
+    assert named(unscored | {"ana": 12}, held="0", holders=holders) == "ana"
     assert named(unscored | {"ana": -9}, held="25", holders=holders) is None
 
 
 def test_a_name_that_fits_another_voice_far_better_is_not_shared():
-    assert named({"ana": 7, "bo": -20}, holders={"ana": 20}) is None
-    assert named({"ana": 7, "bo": 4}, holders={"ana": 20}) == "bo"
+    assert named({"ana": 9, "bo": -20}, holders={"ana": 20}) is None
+    assert named({"ana": 9, "bo": 6}, holders={"ana": 20}) == "bo"
     assert named({"ana": 18, "bo": -20}, holders={"ana": 20}) == "ana"
 
 
@@ -50,3 +61,21 @@ def test_a_name_holds_where_it_would_not_be_given():
         [llr for llr in np.arange(-9, 9, 0.25) if named({"ana": llr}, held=h)] for h in (None, "ana")
     )
     assert -9 < kept[0] < given[0]
+
+
+def assigned(*llrs, taken=(), alike=False):
+    gallery = SimpleNamespace(score=lambda _: [scores_of(own) for own in llrs])
+    voices = {who: SimpleNamespace(seconds=10) for who in range(len(llrs))}
+    return matcher().assign(gallery, voices, taken, lambda *_: alike)
+
+
+def test_in_a_whole_meeting_the_better_voice_gets_a_name_and_shares_it_only_with_its_like():
+    assert assigned({"ana": 8}, {"ana": 20}) == {1: "ana"}
+    assert assigned({"ana": 8}, {"ana": 20}, alike=True) == {0: "ana", 1: "ana"}
+    assert assigned({"ana": 20}, taken=["ana"], alike=True) == {}
+
+
+def test_each_person_found_makes_the_rest_easier_to_name():
+    faint = {"ana": 3.2, "bo": -20, "cy": -20}
+    others = [{"ana": -20, "bo": 9, "cy": -20}, {"ana": -20, "bo": -20, "cy": 9}]
+    assert assigned(faint) == {} and assigned(faint, *others) == {0: "ana", 1: "bo", 2: "cy"}

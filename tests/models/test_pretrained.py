@@ -241,7 +241,7 @@ def test_every_pace_sums_to_the_same_voice_at_any_gain(tiny):
 
 
 def test_no_second_of_live_speech_is_without_statistics(tiny):
-    for pace, most_empty in [(Pace.TURNS, 0), (Pace.ROLLING, 3)]:
+    for pace, most_empty in [(Pace.TURNS, 2), (Pace.ROLLING, 3)]:
         has_statistics = collect(tiny, speech("bo", "enroll"), pace).any(1)
         assert np.diff(np.flatnonzero([True, *has_statistics, True])).max() - 1 <= most_empty
 

@@ -52,9 +52,9 @@ def test_lone_words_are_joined():
     assert list(play(RollingPacer(1), 8, pauses=range(8))) == [3, 7]
 
 
-def test_every_block_of_a_meeting_is_about_its_own_moment():
-    stretches = play(TurnPacer(1), 12, pauses={10})
-    assert list(stretches) == list(range(12))
+def test_every_second_block_of_a_meeting_is_about_its_own_moment():
+    stretches = play(TurnPacer(1), 13, pauses={11})
+    assert list(stretches) == [1, 3, 5, 7, 9, 12]
     assert blocks_in(stretches[9]) == [4, 5, 6, 7, 8, 9]
-    assert blocks_in(stretches[10]) == [10]
-    assert stretches[10].weight < stretches[9].weight == 20
+    assert blocks_in(stretches[12]) == [11, 12]
+    assert stretches[12].weight < stretches[9].weight == 40

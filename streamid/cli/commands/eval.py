@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamid.cli.options import JsonOption, settings
+from streamid.cli.options import JsonOption, SegmenterOption, settings
 from streamid.cli.output import BAD_INPUT, complain, note, progress, say, say_json
 from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
@@ -43,6 +43,8 @@ def evaluate(
     rttm: Annotated[
         Path | None, typer.Option(metavar="PATH", help="The meetings' references, if not beside them.")
     ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Score the meetings' live labels.")] = False,
+    segmenter: SegmenterOption = None,
     enroll_count: Annotated[
         int | None,
         typer.Option(min=1, help="With DIR alone: recordings to enrol a speaker on. Default: half."),
@@ -79,16 +81,16 @@ def evaluate(
             complain(line)
 
     reader = Reader(complain_once, progress, reading)
-    systems = _systems(configs or [], models or [])
+    systems = _systems(configs or [], models or [], segmenter)
     if meetings:
         if tests or trials or enroll_count or plots or scores:
             raise UsageError(
                 "--meetings goes with none of TEST_DIR, --trials, --enroll-count, --plots, --scores"
             )
-        figures = _measure_meetings(systems, meetings, rttm, folder, reader, collar)
+        figures = _measure_meetings(systems, meetings, rttm, folder, reader, collar, live)
     else:
-        if rttm:
-            raise UsageError("--rttm needs --meetings, the recordings that it describes")
+        if rttm or live or segmenter:
+            raise UsageError("--rttm needs --meetings, as do --live and --segmenter")
         if not 0 < target_prior < 1:
             raise UsageError("--target-prior must lie between 0 and 1")
         chosen = _trials([path for path in (folder, tests) if path], trials, enroll_count, reader)
@@ -102,12 +104,12 @@ def evaluate(
     return BAD_INPUT if faults else 0
 
 
-def _systems(configs: list[str], models: list[str]) -> Iterator["System"]:
+def _systems(configs: list[str], models: list[str], segmenter: str | None) -> Iterator["System"]:
     """Loaded when first asked for, so that a bad list is refused without that wait."""
     from streamid.evaluation.system import System
 
-    chosen = {name: settings(name, None) for name in configs or ([] if models else ["default"])}
-    chosen |= {name: settings(configs[0] if configs else "default", name) for name in models}
+    chosen = {name: settings(name, None, segmenter) for name in configs or ([] if models else ["default"])}
+    chosen |= {name: settings(configs[0] if configs else "default", name, segmenter) for name in models}
     yield from [System(name, config) for name, config in chosen.items()]
 
 
@@ -157,7 +159,7 @@ def _measure_trials(
 
 def _measure_meetings(
     systems: Iterator["System"], audio: Path, rttm: Path | None, folder: Path | None, reader: "Reader",
-    collar: float,
+    collar: float, live: bool,
 ) -> list["Figures"]:  # fmt: skip
     from streamid.evaluation.corpus import read_speakers
     from streamid.evaluation.meetings import meeting_figures
@@ -168,4 +170,4 @@ def _measure_meetings(
         raise UsageError("--collar must be from 0 to 60 seconds")
     meetings = find_meetings(audio, rttm, reader.complain)
     people = enrollments_of(read_speakers(folder)) if folder else {}
-    return [{"system": s.name, **meeting_figures(s, meetings, people, reader, collar)} for s in systems]
+    return [{"system": s.name, **meeting_figures(s, meetings, people, reader, collar, live)} for s in systems]

@@ -1,14 +1,24 @@
 """`streamid label`."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamid.cli.options import CandidateOption, ConfigOption, ModelOption, StoreOption, open_recognizer
+from streamid.cli.batch import Batch
+from streamid.cli.options import (
+    CandidateOption,
+    ConfigOption,
+    ModelOption,
+    SegmenterOption,
+    StoreOption,
+    open_recognizer,
+)
 from streamid.cli.output import note
+from streamid.errors import UsageError
 
 if TYPE_CHECKING:
     from streamid.meeting.events import Turn
@@ -20,6 +30,9 @@ class Format(StrEnum):
     JSONL = "jsonl"
 
 
+_NAMING = "Naming the labels"
+
+
 def register(app: typer.Typer) -> None:
     app.command()(label)
 
@@ -29,35 +42,89 @@ def label(
     output_format: Annotated[Format, typer.Option("--format", help="Of the turns.")] = Format.RTTM,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
     live: Annotated[bool, typer.Option("--live", help="Exactly the labels that a live stream gets.")] = False,
+    speakers: Annotated[
+        int | None, typer.Option(metavar="N", help="How many people speak, if known.")
+    ] = None,
     candidates: CandidateOption = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="Play each label, and ask who it is.", rich_help_panel=_NAMING)
+    ] = False,
+    samples: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a WAV file of each label.", rich_help_panel=_NAMING),
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--name", metavar="LABEL=NAME", help="In this output; repeatable.", rich_help_panel=_NAMING
+        ),
+    ] = None,
+    enrollments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--enroll", metavar="LABEL=NAME", help="Name and enrol; repeatable.", rich_help_panel=_NAMING
+        ),
+    ] = None,
+    segmenter: SegmenterOption = None,
     store: StoreOption = None,
     config: ConfigOption = "default",
     model: ModelOption = None,
 ) -> None:
-    """Say who speaks when: exactly the labels that a live stream of this recording gets."""
-    import sys
-
-    from streamid.meeting import formats
+    """Say who speaks when, from the whole recording."""
+    from streamid.audio.source import AudioSource
+    from streamid.cli.meeting.review import Review
     from streamid.meeting.label import Label
-    from streamid.meeting.talk import Talk, whole_turns
+    from streamid.meeting.revision import check_speakers
+    from streamid.meeting.talk import whole_turns
+
+    check_speakers(speakers)
+    reviewed = bool(review or samples or names or enrollments)
+    if live and (speakers or reviewed):
+        raise UsageError("--live cannot be used with --speakers, --review, --samples, --name or --enroll")
+    output_format, batch = Format.JSONL if as_json else output_format, Batch()
+    with open_recognizer(store, config, model, segmenter) as recognizer:
+        task = Label(candidates, keep_speech=False, live=live)
+        turns: Iterable[Turn] = whole_turns(recognizer.play(path, task))
+        if not live:
+            list(turns)
+            turns = task.revise(speakers).result().turns
+        if reviewed:
+            labels = Review(AudioSource.of(path), turns)
+            for assignment in names or ():
+                labels.name(assignment)
+            for assignment in enrollments or ():
+                labels.name(assignment, enroll=True)
+            if samples:
+                labels.write_samples(samples)
+            if review:
+                labels.ask()
+            labels.enroll(recognizer, batch)
+            turns = labels.turns()
+        _write(turns, output_format, path.stem)
+    raise typer.Exit(batch.status)
+
+
+def _write(turns: Iterable["Turn"], output_format: Format, recording: str) -> None:
+    """The turns as they come, then the talk time."""
+    from streamid.meeting import formats
+    from streamid.meeting.talk import Talk
 
     talk = Talk()
 
-    def turns() -> Iterator["Turn"]:
-        for turn in whole_turns(recognizer.play(path, Label(candidates, keep_speech=False))):
+    def counted() -> Iterator["Turn"]:
+        for turn in turns:
             talk.add(turn)
             yield turn
 
-    with open_recognizer(store, config, model) as recognizer:
-        if as_json or output_format is Format.JSONL:
-            lines = formats.json_lines(turns())
-        elif output_format is Format.VTT:
-            lines = formats.vtt_lines(turns())
-        else:
-            lines = formats.rttm_lines(turns(), path.stem)
-        for line in lines:
-            # These files are UTF-8 whatever the locale.
-            sys.stdout.buffer.write(f"{line}\n".encode(errors="backslashreplace"))
-            sys.stdout.buffer.flush()
+    if output_format is Format.JSONL:
+        lines = formats.json_lines(counted())
+    elif output_format is Format.VTT:
+        lines = formats.vtt_lines(counted())
+    else:
+        lines = formats.rttm_lines(counted(), recording)
+    for line in lines:
+        # These files are UTF-8 whatever the locale.
+        sys.stdout.buffer.write(f"{line}\n".encode(errors="backslashreplace"))
+        sys.stdout.buffer.flush()
     for line in formats.talk_lines(talk.ranked()):
         note(line)

@@ -13,6 +13,7 @@ from streamid.cli.options import (
     DeviceOption,
     JsonOption,
     ModelOption,
+    SegmenterOption,
     StoreOption,
     open_recognizer,
 )
@@ -45,6 +46,7 @@ def monitor(
     ] = None,
     candidates: CandidateOption = None,
     as_json: JsonOption = False,
+    segmenter: SegmenterOption = None,
     store: StoreOption = None,
     config: ConfigOption = "default",
     model: ModelOption = None,
@@ -63,11 +65,11 @@ def monitor(
     if label and claim is not None:
         raise UsageError("--claim is about one speaker, so it cannot be used with --label")
     task: Task = Identify(candidates) if claim is None else Together(Identify(candidates), Verify(claim))
-    with open_recognizer(store, config, model) as recognizer:
+    with open_recognizer(store, config, model, segmenter) as recognizer:
         if source is None:
             recognizer.warm_up()
             if label:
-                warm_up_meetings()
+                warm_up_meetings(recognizer.config.recognition)
         paced = not as_json and sys.stdout.isatty()
         with open_feed(source, device, reading, paced=paced, all_tracks=label) as feed:
             if label:

@@ -37,6 +37,7 @@ def train(
     noise: NoiseOption = None,
     rooms: RoomsOption = None,
     detector: Annotated[bool, typer.Option("--detector", help="First train a speech detector too.")] = False,
+    segmenter: Annotated[bool, typer.Option("--segmenter", help="And a segmenter for meetings.")] = False,
     steps: Annotated[
         int | None, typer.Option(min=1, help="For each network. Default: as for the shipped ones.")
     ] = None,
@@ -59,7 +60,7 @@ def train(
     run = TrainingRun.prepare(
         speech, noise, rooms, out, seed=seed, steps=steps, deadline=deadline, track=progress, options=reading
     )
-    if train_all(recognition, run, detector=detector):
+    if train_all(recognition, run, detector=detector, segmenter=segmenter):
         say(f"Trained. Next: streamid calibrate {speech} --held-out --config {run.config_path}")
     else:
         note("Paused at the time limit. Run the same command to go on.")

@@ -15,7 +15,6 @@ from streamid.frontend.bands import Band
 from streamid.frontend.framing import BLOCK_FRAMES
 from streamid.frontend.spectra import hop_length
 from streamid.frontend.transcription import SILENCE, Token, Units, transcriber
-from streamid.models.network import SpeakerNetwork
 from streamid.models.protocol import Pace, Scorer, SpeakerModel, fingerprint
 
 _SHORTEST_BLOCKS = 4
@@ -52,8 +51,6 @@ class Phrase:
 
 class PhraseModel(SpeakerModel):
     """Gives a phrase's statistics with the block that completes it."""
-
-    traits = SpeakerNetwork.traits  # borrowed: these models are too weak to measure their own
 
     def __init__(self, units: Units) -> None:
         transcriber(units)  # a missing extra is reported now, not in the first stream

@@ -26,7 +26,7 @@ class Embedder:
 
     def __init__(self, path: Path, threads: int = 1) -> None:
         self._path = path
-        self._session = _open(path, threads)
+        self._session = open_session(path, threads)
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 3 or not isinstance(inputs[0].shape[2], int):
             raise ConfigError(f"{path}: {_EXPECTED}: it must take one input of [batch, frames, bins]")
@@ -34,7 +34,6 @@ class Embedder:
         if isinstance(frames, int):
             raise ConfigError(f"{path}: it takes only {frames} frames; export it for any number")
         self._one_at_a_time = isinstance(batch, int)
-        self._output = self._session.get_outputs()[-1].name
         with ConfigError.about(path):
             self.filterbank = _filterbank(
                 self._session.get_modelmeta().custom_metadata_map, self._input, bins
@@ -56,18 +55,22 @@ class Embedder:
         return unit_rows(np.stack([embeddings[number] for number in range(len(stretches))]))
 
     def _run(self, features: Floats) -> Floats:
-        try:
-            (output,) = self._session.run([self._output], {self._input: features})
-            embeddings = np.asarray(output, np.float32)
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise ConfigError(f"{self._path}: the model does not run ({_first_line(error)})") from error
+        embeddings = run_session(self._session, self._path, -1, {self._input: features})
         if embeddings.ndim != 2 or len(embeddings) != len(features):
             raise ConfigError(f"{self._path}: {_EXPECTED}: it must give [batch, size]")
         # One overflow must not spoil a stream's sums for good.
         return np.where(np.isfinite(embeddings).all(1, keepdims=True), embeddings, np.float32(0))
 
 
-def _open(path: Path, threads: int) -> Any:
+def run_session(session: Any, path: Path, output: int, inputs: Mapping[str, Floats]) -> Floats:
+    """One of the graph's outputs, by its place."""
+    try:
+        return np.asarray(session.run([session.get_outputs()[output].name], inputs)[0], np.float32)
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise ConfigError(f"{path}: the model does not run ({_first_line(error)})") from error
+
+
+def open_session(path: Path, threads: int) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # on by default, and read as it starts
     require_extra("onnxruntime", "onnx", "a pretrained model")
     import onnxruntime

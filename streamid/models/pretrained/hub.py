@@ -1,6 +1,7 @@
 """From a model's name or path to its file."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,22 +25,30 @@ NAMED_MODELS = {
         "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
     )
 }
+NAMED_SEGMENTERS = {
+    "pyannote": HubFile(
+        "onnx-community/pyannote-segmentation-3.0",
+        "733a93b6473d019a773298e08cefa686894b1854",
+        "onnx/model.onnx",
+        "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
+    )
+}
 
 
-def locate(model: str) -> Path:
+def locate(model: str, named: Mapping[str, HubFile] = NAMED_MODELS, option: str = "--model") -> Path:
     """A name is downloaded once, into the Hugging Face cache."""
-    if model in NAMED_MODELS:
-        return _fetch(model, NAMED_MODELS[model])
+    if model in named:
+        return _fetch(model, named[model], option)
     if not (path := Path(model).expanduser()).is_file():
-        raise ConfigError(f"{model}: neither an ONNX file nor a named model ({', '.join(NAMED_MODELS)})")
+        raise ConfigError(f"{model}: neither an ONNX file nor a named model ({', '.join(named)})")
     return path
 
 
-def _fetch(model: str, file: HubFile) -> Path:
+def _fetch(model: str, file: HubFile, option: str) -> Path:
     require_extra("huggingface_hub", "onnx", f"downloading {model}")
     from huggingface_hub import hf_hub_download
 
-    by_hand = f"get {file.name} from the Hugging Face repository {file.repository}, and give --model PATH"
+    by_hand = f"get {file.name} from the Hugging Face repository {file.repository}, and give {option} PATH"
     try:
         # With a commit for its revision, a cached file is used without a request.
         path = Path(hf_hub_download(file.repository, file.name, revision=file.revision))

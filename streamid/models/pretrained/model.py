@@ -46,7 +46,7 @@ class _State:
 
 class PretrainedModel(ProbingModel):
     score_spread = SCORE_SPREAD
-    traits = Traits(context=6, agreement=0.47, strangers=0.27, drift=0.04, sharpness=74, warm_up=0.07)
+    traits = Traits(context=6, agreement=0.47, strangers=0.27, drift=0.04, sharpness=124, evidence=23)
 
     def __init__(self, embedder: Embedder, cohort: Cohort, detector: ChangeDetector | None = None) -> None:
         """Without a `detector`, a change of voice within a turn is noticed at the next stretch."""

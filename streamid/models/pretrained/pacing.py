@@ -84,15 +84,23 @@ class WholePacer(Pacer):
 
 
 class TurnPacer(Pacer):
-    """For every block, the speech that ends with it."""
+    """For every second block, the speech that ends with it."""
+
+    _skipped = 0
+    """Frames of speech in the block before, if that was not embedded."""
 
     def hear(self, block: Heard) -> Stretch | None:
         if block.after_pause:
             self._keep_last(0)
+            self._skipped = 0
         self._hold(block.power)
         self._keep_last(_MOMENT)
+        if not self._skipped:
+            self._skipped = block.speech_frames
+            return None
+        frames, self._skipped = self._skipped + block.speech_frames, 0
         # The first moments after a pause say little, and count for as little.
-        return Stretch(self._held, block.speech_frames * len(self._held) / _MOMENT)
+        return Stretch(self._held, frames * len(self._held) / _MOMENT)
 
 
 class RollingPacer(Pacer):

@@ -2,11 +2,12 @@
 
 import asyncio
 from abc import abstractmethod
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic import StrictBool
+from pydantic import StrictBool, StrictInt
 
 from streamid.consent import Consent
 from streamid.engine.engine import LiveStream
@@ -15,6 +16,7 @@ from streamid.meeting.events import Refusal
 from streamid.meeting.label import Label
 from streamid.server.websocket.handler import Message, ModeHandler, unexpected
 from streamid.service.recognizer import Recognizer
+from streamid.tasks.events import Event
 
 Answer = TypeVar("Answer")
 
@@ -58,7 +60,19 @@ class _TalkTime(_Command):
         await _answer(stream, task.talk_time())
 
 
-_COMMANDS: dict[str, type[_Command]] = {"name": _Name, "merge": _Merge, "talk_time": _TalkTime}
+class _Revise(_Command):
+    speakers: StrictInt | None = None
+
+    async def carry_out(self, stream: LiveStream, task: Label, recognizer: Recognizer) -> None:
+        await _answer(stream, task.tell(await _answer(stream, task.revise(self.speakers))))
+
+
+_COMMANDS: dict[str, type[_Command]] = {
+    "name": _Name,
+    "merge": _Merge,
+    "talk_time": _TalkTime,
+    "revise": _Revise,
+}
 
 
 class Labelling(ModeHandler):
@@ -67,6 +81,11 @@ class Labelling(ModeHandler):
     def __init__(self, task: Label, recognizer: Recognizer) -> None:
         super().__init__(task)
         self._recognizer = recognizer
+
+    async def events(self, stream: LiveStream) -> AsyncIterator[Event]:
+        async for event in stream:
+            yield event
+        yield await asyncio.wrap_future(self.task.revise())
 
     async def handle(self, stream: LiveStream, message: dict[str, Any]) -> None:
         """Only a malformed command ends the stream."""

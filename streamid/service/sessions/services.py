@@ -50,7 +50,7 @@ async def open_services(recognizer: Recognizer, peers: Peers, worker: int | None
         sinks = await stack.enter_async_context(
             open_sinks(settings, journal, CallLog(recognizer.roster.by_name), peers, worker)
         )
-        await asyncio.to_thread(warm_up_meetings)
+        await asyncio.to_thread(warm_up_meetings, recognizer.config.recognition)
         engine = await stack.enter_async_context(Engine(recognizer))
         sinks.metrics.store_up.set_function(lambda: not (engine.store_is_away or journal.is_away))
         admission, lockout = Admission(settings, engine, sinks.metrics), Lockout(settings.calls, journal)

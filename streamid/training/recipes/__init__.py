@@ -10,7 +10,9 @@ from streamid.extras import require_extra
 from streamid.training.run import TrainingRun
 
 
-def train_all(settings: RecognitionSettings, run: TrainingRun, *, detector: bool) -> bool:
+def train_all(
+    settings: RecognitionSettings, run: TrainingRun, *, detector: bool, segmenter: bool = False
+) -> bool:
     """True once everything is trained, and a configuration file that uses it is written."""
     names = [
         name
@@ -19,8 +21,9 @@ def train_all(settings: RecognitionSettings, run: TrainingRun, *, detector: bool
     ]
     if not names:
         raise UsageError(f"{', '.join(settings.models)}: nothing to train; see `streamid calibrate`")
+    names = ["detector"] * detector + ["segmenter"] * segmenter + names
     try:
-        recipes = [importlib.import_module(f"{__name__}.{name}") for name in ["detector"] * detector + names]
+        recipes = [importlib.import_module(f"{__name__}.{name}") for name in names]
     except ModuleNotFoundError:
         require_extra("torch", "train", "training this")
         raise

@@ -151,9 +151,9 @@ def test_a_missing_extra_is_named(cli, monkeypatch, preset):
     assert result.status == 2 and result.err.count("\n") == 1 and "streamid[classic]" in result.err
 
 
-def test_meetings_refuse_models_without_directions(cli):
-    result = cli("label", recording("ana", "turn1"), "--config", "reynolds")
-    assert result.status == 2 and "cannot follow voices" in result.err
+def test_meetings_follow_voices_for_a_model_without_embeddings(cli):
+    result = cli("label", recording("stranger", "turn3"), "--config", "reynolds", "--json")
+    assert result.status == 0 and {turn["speaker"] for turn in result.records} == {"Speaker 1"}
 
 
 def test_training_needs_no_extra_and_gives_models_that_tell_voices_apart(tmp_path):

@@ -34,7 +34,7 @@ async def test_meetings_side_by_side_get_what_the_library_gives_each_alone(serve
 
     for meeting, (*events, end) in zip(meetings, await asyncio.gather(*map(remotely, meetings)), strict=True):
         alone = recognizer.stream(task := Label()).play([pcm(meeting.samples)])
-        assert events == [event.to_dict() for event in alone]
+        assert events == [event.to_dict() for event in (*alone, task.revise().result())]
         assert end["result"] == task.result.to_dict()
 
 
@@ -43,9 +43,9 @@ async def test_commands_take_effect_after_the_audio_sent_before_them(server, sto
     script = [START, *audio("ana:turn1", "stranger:enroll", 1), ENROLL, merge, *audio("ana:turn2"), STOP]
     events, code = await server.exchange(script)
     answers = [event for event in events[1:] if event["type"] != "turn"]
-    assert [event["type"] for event in answers] == ["relabel", "enrollment", "relabel", "end"]
+    assert [event["type"] for event in answers] == ["relabel", "enrollment", "relabel", "timeline", "end"]
     assert speakers(as_events(events[events.index(answers[2]) :])) == {"Cy"}
-    assert list(answers[-1]["result"]["seconds"]) == ["Cy"]
+    assert list(answers[-1]["result"]["seconds"]) == list(answers[-2]["seconds"]) == ["Cy"]
     assert code == 1000 and "Cy" in enrolled(store)
 
 
@@ -57,6 +57,16 @@ async def test_a_command_is_answered_without_more_audio(server):
         while (event := json.loads(await socket.recv()))["type"] != "talk_time":
             pass
     assert event["seconds"] == {"Speaker 1": pytest.approx(3, abs=0.4)}
+
+
+async def test_the_timeline_is_revised_on_request(server):
+    revisions = [{"type": "revise"}, {"type": "revise", "speakers": 0}, {"type": "revise", "speakers": 1}]
+    events, code = await server.exchange([START, *audio("ana:turn1", "stranger:turn3", 1), *revisions, STOP])
+    free, single, last = of_type(events, "timeline")
+    assert [turn["speaker"] for turn in free["turns"]][:: len(free["turns"]) - 1] == ["ana", "Speaker 1"]
+    assert set(free["turns"][0]) == {"start", "end", "speaker", "enrolled"}
+    assert [len(one["seconds"]) for one in (free, single, last)] == [2, 1, 2]
+    assert code == 1000 and [event["code"] for event in of_type(events, "refused")] == ["bad_request"]
 
 
 async def test_a_refusal_does_not_end_the_meeting(server, store):

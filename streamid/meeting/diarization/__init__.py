@@ -1,0 +1,1 @@
+"""Who speaks when, without names: live in `tracker`, and from the whole meeting in `second_pass`."""

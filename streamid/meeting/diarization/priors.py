@@ -1,0 +1,53 @@
+"""The constants of diarization. `python -m benchmarks.meeting_priors` fits them on held-out speakers."""
+
+from typing import NamedTuple
+
+
+class Priors(NamedTuple):
+    """Costs are negative log odds."""
+
+    speech: float = 0.7
+    """The probability above which a step is speech."""
+    detector_steps: float = 9.0
+    """It must also be this near to what the speech detector hears."""
+    bridged_steps: float = 14.0
+    """A pause up to this long, between one person's words, is part of their turn."""
+    switch: float = 3.0
+    """The cost of a change of speaker where the segmenter is in two minds."""
+    switch_slope: float = 1.0
+    """How far to trust the segmenter's log odds of a change."""
+    switch_in_pause: float = 4.0
+    """The most that a change costs in a pause or an overlap."""
+    overlap_discount: float = 0.6
+    """How much less an overlap says about its main speaker."""
+    shrinkage: float = 5.0
+    """The blocks of speech at which a voice is judged half by itself, and half by everyone."""
+    overlap: float = 0.5
+    """The probability of overlap above which a second speaker is sought."""
+    overlap_gain: float = 2.0
+    """They are labelled if that is expected to put right this many more steps than it puts wrong."""
+    blend: float = 0.5
+    """The weight of the sound of an overlap, in choosing its second speaker."""
+    neighbour: float = 2.0
+    """In favour of a second speaker who has the floor just before or after."""
+    talkative: float = 0.5
+    """In their favour, for each e-fold of their speech."""
+    newcomer: float = 3.0
+    """The cost of a voice that has not been heard before."""
+    newcomer_switch: float = 0.65
+    """The share of the cost of a change that is added to it."""
+    doubt: float = 2.0
+    """Speech gets no name while the odds against a newcomer are lower than this."""
+    distinct: float = 2.0
+    """The cost of taking two clusters for two people."""
+    stray: float = 20.0
+    """More of that, divided by the blocks of the smaller."""
+    hysteresis: float = 2.0
+    """Live, a voice splits at this much more, and two join at this much less."""
+
+
+PRIORS = Priors()
+WITH_PRETRAINED_MODEL = {"newcomer": 5.0, "blend": 1.0}
+WITH_PRETRAINED_SEGMENTER = {"speech": 0.5}
+SHARPNESS_BESIDE_PRETRAINED = 0.2
+"""Of the network's own. It still places the turns, but has little to add on who is who."""
