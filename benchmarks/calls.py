@@ -13,10 +13,13 @@ import resource
 import subprocess
 import sys
 import tempfile
+import threading
 import urllib.request
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +100,36 @@ def load(port: int, recordings: list[Path], calls: int, seconds: float, cores: s
     return figures
 
 
+@contextmanager
+def receiving_webhooks() -> Iterator[str]:
+    """Gives the server's settings for it."""
+
+    class Receiver(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response_only(204)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        receiver.handle_error = lambda *_: None  # the server is killed with its connections open
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{receiver.server_port}"
+        yield f'\n[server.webhook]\nurl = "{url}"\nsecret = "whsec_YmVuY2g="'
+        receiver.shutdown()
+
+
+def with_uploads(port: int, path: Path, run: Callable[[], Figures]) -> Figures:
+    opener, body, count = urllib.request.build_opener(urllib.request.ProxyHandler({})), path.read_bytes(), 0
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(run)
+        while not running.done():
+            opener.open(f"http://127.0.0.1:{port}/v1/identify", body).close()
+            count += 1
+    return running.result() | {"uploads": count}
+
+
 def most_held(attempt: Callable[[int], Figures], calls: int) -> Figures | None:
     """Steps up or down from `calls`, then halves the gap between what is held and what is not."""
     best, too_many = None, None
@@ -142,6 +175,8 @@ def parse() -> argparse.Namespace:
     add("--preset", default="default")
     add("--store", metavar="URL", help="a scratch PostgreSQL database to enrol into and serve from")
     add("--refuse", action="store_true", help="keep the default limits, which refuse calls")
+    add("--webhook", action="store_true", help="also deliver every decision to a local receiver")
+    add("--upload", type=Path, metavar="FILE", help="also have this recording identified, over and over")
     options = parser.parse_args()
     if max(options.cores) + (not options.share) > len(os.sched_getaffinity(0)):
         parser.error("too few cores: the replayer needs one more than the server, or --share")
@@ -158,12 +193,14 @@ def main() -> None:
     def attempt(cores: int, calls: int) -> Figures:
         own, rest = ",".join(available[:cores]), ",".join(available[cores:])
         with server(store, options.preset, own, limits, workers=cores) as port:
-            figures = load(port, recordings, calls, options.seconds, own if options.share else rest)
+            run = partial(load, port, recordings, calls, options.seconds, own if options.share else rest)
+            figures = with_uploads(port, options.upload, run) if options.upload else run()
         print(json.dumps({"cores": cores} | figures), flush=True)
         return figures
 
     best = {}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, receiving_webhooks() as webhook:
+        limits += webhook if options.webhook else ""
         store = options.store or Path(folder, "speakers.db")
         enroll(store, options.enrol, options.speakers, options.preset)
         for cores in options.cores:
