@@ -1,0 +1,52 @@
+"""One timeline from those of a recording's separate channels."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import count
+
+from streamid.meeting.events import Turn
+
+Labeller = Callable[[int | None], Sequence[Turn]]
+"""A party's turns, given how many people it holds, if that is known."""
+
+
+def joint_turns(parties: Sequence[Labeller], speakers: int | None) -> list[Turn]:
+    """In the order of their starts. `speakers` counts all parties' people, and is at least one for each."""
+    if len(parties) == 1:
+        return list(parties[0](speakers))
+    turns = [party(None) for party in parties]
+    if speakers is not None:
+        turns = [party(own) for party, own in zip(parties, _shares(turns, speakers), strict=True)]
+    ordered = sorted(
+        ((turn, place) for place, own in enumerate(turns) for turn in own), key=lambda p: p[0].start
+    )
+    names = {turn.speaker for turn, _ in ordered if turn.enrolled}
+    free = (label for number in count(1) if (label := f"Speaker {number}") not in names)
+    guests = {key: next(free) for key in dict.fromkeys((t.speaker, p) for t, p in ordered if not t.enrolled)}
+    return _united(t if t.enrolled else replace(t, speaker=guests[t.speaker, p]) for t, p in ordered)
+
+
+def _shares(turns: list[Sequence[Turn]], speakers: int) -> list[int]:
+    """Beyond one for each party, places go to the voices that talk most, then to the parties that do."""
+    talks: list[Counter[str | None]] = [Counter() for _ in turns]
+    for talk, own in zip(talks, turns, strict=True):
+        for turn in own:
+            talk[turn.speaker] += round(1000 * (turn.end - turn.start))
+    further = [(time, place) for place, talk in enumerate(talks) for _, time in talk.most_common()[1:]]
+    places = [place for _, place in sorted(further, reverse=True)]
+    places += [max(range(len(talks)), key=lambda place: talks[place].total())] * speakers
+    return [1 + places[: speakers - len(turns)].count(place) for place in range(len(turns))]
+
+
+def _united(turns: Iterable[Turn]) -> list[Turn]:
+    """Someone who is heard on two channels at once has one turn."""
+    united: list[Turn] = []
+    latest: dict[str | None, int] = {}
+    for turn in turns:
+        if (place := latest.get(turn.speaker)) is not None and turn.start <= united[place].end:
+            united[place] = replace(united[place], end=max(united[place].end, turn.end))
+        else:
+            latest[turn.speaker] = len(united)
+            united.append(turn)
+    return united
