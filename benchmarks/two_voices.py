@@ -2,27 +2,30 @@
 
 Half of the recordings are of one speaker. In the others, two speakers of one source take turns, mostly of
 2 to 4 s. Each then passes through one channel: clean, noise, a burst of noise, a room or a telephone line.
-With --fit, only held-out speakers are used, and the weights for `meeting/two_voices.py` are printed.
+--fit writes the shipped weights: directions from training speakers, then a regression on held-out ones.
 """
 
 import argparse
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 
 from streamid.audio.clips import Clip
+from streamid.compute.arrays import save_arrays
 from streamid.frontend.bands import Band
-from streamid.meeting.two_voices import Division, divisions
+from streamid.meeting.two_voices import WEIGHTS_FILE, Contrast, Division, divisions
 from streamid.training.channels import Channels
 from streamid.training.corpus import TrainingSpeaker, find_voices, read_channels
 from streamid.training.logistic import fit_logistic
 
 RATE = 16_000
 _CONDITIONS = {"clean": 0.35, "noise": 0.15, "burst": 0.1, "room": 0.15, "phone": 0.25}
+_DIRECTIONS, _SHRINKAGE = 64, 0.5
 
 
 class Case(NamedTuple):
@@ -40,12 +43,12 @@ class Case(NamedTuple):
 @cache
 def _speech(voice: TrainingSpeaker) -> np.ndarray:
     audio = voice.read()[: 90 * RATE]
-    return audio * (0.05 / audio.std())
+    return (audio * (0.05 / audio.std())).astype(np.float16)
 
 
 def _stretch(voice: TrainingSpeaker, length: int, rng: np.random.Generator) -> np.ndarray:
     audio = _speech(voice)
-    return audio[(start := rng.integers(max(1, len(audio) - length))) : start + length].copy()
+    return audio[(start := rng.integers(max(1, len(audio) - length))) : start + length].astype(np.float32)
 
 
 def _in_turns(sides: list[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:
@@ -75,26 +78,31 @@ def _through(audio: np.ndarray, condition: str, channels: Channels, rng: np.rand
     return Clip.at_full_scale(audio, RATE)
 
 
-def simulate(options: argparse.Namespace) -> list[Case]:
-    rng, channels = np.random.default_rng(options.seed), read_channels(options.rooms, options.noise)
-    alone, paired = defaultdict(list), defaultdict(list)
-    for voice in find_voices(options.speech):
-        if (unheard := voice.held_out or not options.fit) or voice.source in options.also:
-            for utterance in voice.utterances:
-                if len(_speech(one := dataclasses.replace(voice, utterances=(utterance,)))) >= 12 * RATE:
-                    alone[voice.source] += [one] * (voice.source not in options.joined)
-                    paired[voice.source] += [one] * unheard
-    pools = [[voice for own in pool.values() for voice in own] for pool in (alone, paired)]
+def _draw(voices: list[TrainingSpeaker], rng: np.random.Generator, besides: str = "") -> TrainingSpeaker:
+    """One recording of 12 s or more."""
+    for _ in range(1000):
+        voice = voices[rng.integers(len(voices))]
+        one = dataclasses.replace(voice, utterances=(voice.utterances[rng.integers(len(voice.utterances))],))
+        if voice.name != besides and len(_speech(one)) >= 12 * RATE:
+            return one
+    raise SystemExit(f"{voice.source}: needs two speakers with recordings of 12 s")
+
+
+def simulate(
+    alone: list[TrainingSpeaker], paired: list[TrainingSpeaker], channels: Channels, count: int,
+    rng: np.random.Generator,
+) -> list[Case]:  # fmt: skip
     cases = []
-    while len(cases) < options.count:
-        two = len(cases) % 2 == 1
-        voice = pools[two][rng.integers(len(pools[two]))]
+    for number in range(count):
+        pool = paired if (two := number % 2 == 1) else alone
+        sizes = Counter(voice.source for voice in pool)
+        chances = np.array(list(sizes.values())) ** 0.25  # a large source must not drown the others
+        source = rng.choice(list(sizes), p=chances / chances.sum())
+        voice = _draw(voices := [voice for voice in pool if voice.source == source], rng)
         length = int(RATE * (rng.uniform(12, 17) if rng.random() < 0.45 else rng.uniform(17, 45)))
         audio = _stretch(voice, length, rng)
         if two:
-            if not (others := [other for other in paired[voice.source] if other.name != voice.name]):
-                continue
-            audio = _in_turns([audio, _stretch(others[rng.integers(len(others))], length, rng)], length, rng)
+            audio = _in_turns([audio, _stretch(_draw(voices, rng, voice.name), length, rng)], length, rng)
         condition = str(rng.choice(list(_CONDITIONS), p=list(_CONDITIONS.values())))
         clip = _through(audio, condition, channels, rng)
         found = list(divisions(clip, Band.WIDE)) or list(divisions(clip, Band.NARROW))
@@ -102,10 +110,26 @@ def simulate(options: argparse.Namespace) -> list[Case]:
     return cases
 
 
-def fit(cases: list[Case]) -> np.ndarray:
+def _contrasts(cases: list[Case]) -> tuple[list[Contrast], np.ndarray]:
     judged = [case for case in cases if case.divisions]
-    measures = np.array([case.divisions[0].measures for case in judged])
-    return fit_logistic(measures, np.array([case.two for case in judged]), np.ones(len(judged)))
+    return [case.divisions[0].contrast for case in judged], np.array([case.two for case in judged])
+
+
+def fit(trained: list[Case], held_out: list[Case]) -> dict[str, np.ndarray]:
+    """Linear discriminants of the difference between a recording's two groups of speech."""
+    contrasts, two = _contrasts(trained)
+    differences = np.array([contrast.difference for contrast in contrasts], np.float64)
+    scale = np.sqrt(np.square(differences[~two]).mean(0)) + 1e-6
+    between = differences[two] / scale
+    noise = np.sqrt([contrast.shortness + 0.1 for contrast in contrasts])
+    within = (differences / scale / noise[:, None])[~two]
+    spread = within.T @ within / len(within)
+    spread += _SHRINKAGE * np.trace(spread) / len(spread) * np.eye(len(spread))
+    directions = linalg.eigh(between.T @ between / len(between), spread)[1][:, -_DIRECTIONS:]
+    weights = {"scale": scale.astype(np.float32), "directions": directions.astype(np.float32)}
+    contrasts, two = _contrasts(held_out)
+    features = np.array([contrast.features(weights) for contrast in contrasts])
+    return weights | {"coefficients": fit_logistic(features, two, np.ones(len(two))).astype(np.float32)}
 
 
 def report(cases: list[Case]) -> None:
@@ -119,7 +143,7 @@ def report(cases: list[Case]) -> None:
         ):
             groups[name].append(case)
     print("| Recordings | Two voices enrolled | One voice refused |\n|---|---|---|")
-    for name, own in sorted(groups.items()):
+    for name, own in sorted(item for item in groups.items() if item[0]):
         errors = ([case.refused != two for case in own if case.two == two] for two in (True, False))
         print(f"| {name} |", *(f"{sum(wrong)} of {len(wrong)} |" for wrong in errors))
 
@@ -139,13 +163,19 @@ def main() -> None:
         default=[],
         help="sources whose files join several sittings: used in pairs only",
     )
-    add("--also", nargs="*", default=[], help="sources whose training speakers count as single voices too")
     options = parser.parse_args()
-    cases = simulate(options)
+    voices, channels = find_voices(options.speech), read_channels(options.rooms, options.noise)
+    rng = np.random.default_rng(options.seed)
+
+    def cases(chosen: list[TrainingSpeaker]) -> list[Case]:
+        alone = [voice for voice in chosen if voice.source not in options.joined]
+        return simulate(alone, chosen, channels, options.count, rng)
+
     if options.fit:
-        print(f"_WEIGHTS = np.array({[float(f'{weight:.4g}') for weight in fit(cases)]})")
+        trained, held_out = ([voice for voice in voices if voice.held_out == out] for out in (False, True))
+        save_arrays(WEIGHTS_FILE, fit(cases(trained), cases(held_out)))
     else:
-        report(cases)
+        report(cases(voices))
 
 
 if __name__ == "__main__":

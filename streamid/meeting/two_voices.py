@@ -1,8 +1,9 @@
 """Whether a recording that should be of one person holds two, and which speech is whose.
 
 The speech is divided into the two groups of turns that differ most, as it would be if two people spoke,
-and the groups are then compared. The shipped network always does this, so that the rule is the same
-under every preset.
+and the groups are then compared: as any two voices are, and along the directions in which two people in
+one recording differ more than one person does. The shipped network always does this, so that the rule is
+the same under every preset. `python -m benchmarks.two_voices --fit` makes the weights.
 """
 
 import math
@@ -14,7 +15,8 @@ import numpy as np
 
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
-from streamid.compute.arrays import Bools, Doubles, Floats
+from streamid.compute.arrays import Arrays, Bools, Doubles, Floats, load_arrays
+from streamid.config.places import SHIPPED_MODELS
 from streamid.config.recognition import RecognitionSettings
 from streamid.engine.loading import load_pipeline
 from streamid.engine.pipeline import Pipeline
@@ -22,6 +24,7 @@ from streamid.engine.stream import Stream
 from streamid.frontend.bands import Band
 from streamid.frontend.framing import BLOCK_SECONDS
 from streamid.models.cosine import cosine_scorer
+from streamid.models.network import SpeakerNetwork
 from streamid.tasks.task import Block, Steps, Task
 
 FEWEST_SECONDS = 7.0
@@ -33,11 +36,26 @@ _FEWEST_BLOCKS = 6  # of a voice
 _CHANGE = 1.5  # the cost of one, in deviations of a block's score
 _STARTS, _ROUNDS = 3, 4
 
-# Logistic regression on `Division.measures`, from `python -m benchmarks.two_voices --fit`.
-_WEIGHTS = np.array([-0.9817, -17.92, -17.5, 17.97])
+WEIGHTS_FILE = SHIPPED_MODELS / "two-voices.npz"
 # By seconds of speech, the ratio that means two people. More speech parts the cases further, and the room
 # goes to refusing fewer single voices.
 _SECONDS, _THRESHOLDS = (11.0, 21.0), (0.5, 2.4)
+
+
+class Contrast(NamedTuple):
+    """Between two groups of speech."""
+
+    score: float
+    cosine: float
+    shortness: float
+    difference: Floats
+    """Of the moments of the network's frames."""
+
+    def features(self, weights: Arrays) -> Doubles:
+        """For logistic regression."""
+        scaled = self.difference / weights["scale"]
+        distances = np.log([np.square(scaled @ weights["directions"]).sum(), np.square(scaled).sum()])
+        return np.array([self.score, self.cosine, self.shortness, *distances, 1.0])
 
 
 class Division(NamedTuple):
@@ -47,8 +65,7 @@ class Division(NamedTuple):
     """Each block's samples."""
     first: Bools
     """Whether a block is the first voice's."""
-    measures: Doubles
-    """The groups' normalised score, their cosine, how short they are, and 1."""
+    contrast: Contrast
     odds: float
     """Above 0, these are two people."""
 
@@ -74,6 +91,11 @@ def _pipeline() -> Pipeline:
     return load_pipeline(RecognitionSettings(models=("network",)))
 
 
+@cache
+def _weights() -> Arrays:
+    return load_arrays(WEIGHTS_FILE)
+
+
 def divisions(clip: Clip, band: Band) -> Iterator[Division]:
     """One for about each minute of speech, so that a short turn is not lost in a long recording."""
     Stream(_pipeline(), heard := _Blocks(band), AudioFormat(clip.rate)).play([clip.samples])
@@ -81,18 +103,33 @@ def divisions(clip: Clip, band: Band) -> Iterator[Division]:
         return
     windows = np.array_split(np.arange(len(heard.spans)), math.ceil(len(heard.spans) / _WINDOW_BLOCKS))
     (network,) = _pipeline().ensemble.models
+    assert isinstance(network, SpeakerNetwork)
     for window in windows:
         part = slice(window[0], window[-1] + 1)
         statistics, seconds = np.stack(heard.vectors[part]), np.array(heard.seconds[part])
         embeddings = network.embeddings(statistics, band).astype(np.float64)
         if (first := _likeliest_turns(embeddings @ embeddings.T, seconds / BLOCK_SECONDS)) is None:
             continue
-        groups = np.stack([first, ~first]).astype(np.float32)
-        profiles, pooled = (of(groups @ statistics, band) for of in (network.profiles, network.embeddings))
-        score, shortness = cosine_scorer(profiles)(profiles)[0, 1], (1 / (groups @ seconds)).sum()
-        measures = np.array([score, pooled[0] @ pooled[1], shortness, 1.0])
+        contrast = _contrast(network, statistics, seconds, first, band)
+        llr = contrast.features(_weights()) @ _weights()["coefficients"]
         threshold = np.interp(seconds.sum(), _SECONDS, _THRESHOLDS) + math.log(len(windows))
-        yield Division(heard.spans[part], first, measures, float(measures @ _WEIGHTS - threshold))
+        yield Division(heard.spans[part], first, contrast, float(llr - threshold))
+
+
+def _contrast(
+    network: SpeakerNetwork, statistics: Floats, seconds: Doubles, first: Bools, band: Band
+) -> Contrast:
+    groups = np.stack([first, ~first]).astype(np.float32)
+    pooled = groups @ statistics
+    profiles, embeddings, moments = (
+        network.profiles(pooled, band),
+        network.embeddings(pooled, band),
+        network.moments(pooled),
+    )
+    score, cosine = cosine_scorer(profiles)(profiles)[0, 1], embeddings[0] @ embeddings[1]
+    return Contrast(
+        float(score), float(cosine), float((1 / (groups @ seconds)).sum()), moments[0] - moments[1]
+    )
 
 
 def _likeliest_turns(cosines: Doubles, weights: Doubles) -> Bools | None:

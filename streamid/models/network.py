@@ -52,10 +52,14 @@ class SpeakerNetwork(ProbingModel):
         return _pool(outputs, blocks.speech)
 
     def embed(self, statistics: Floats) -> Floats:
+        return self._project(self.moments(statistics))
+
+    def moments(self, statistics: Floats) -> Floats:
+        """The mean and deviation of each channel of the frames."""
         moments = np.asarray(statistics[:, 1:] / np.maximum(statistics[:, :1], 1e-6), np.float32)
         means, squares = moments[:, : self._frames.channels], moments[:, self._frames.channels :]
         squares[:] = np.sqrt(np.maximum(squares - means * means, 0) + np.float32(VARIANCE_FLOOR))
-        return self._project(moments)
+        return moments
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         return self._back_ends[band].profiles(self.embed(statistics))
