@@ -3,6 +3,7 @@
 from itertools import chain
 from pathlib import Path
 
+from streamid.audio.source import AudioSource
 from streamid.errors import UsageError
 from streamid.evaluation.corpus import Utterance
 from streamid.evaluation.diarization import Errors, Span, diarization_errors
@@ -13,9 +14,11 @@ from streamid.evaluation.system import Stopwatch, System
 from streamid.evaluation.trials import Speech
 from streamid.meeting.formats import rttm_field
 from streamid.meeting.label import Label
+from streamid.meeting.parties import joint_timeline
 from streamid.meeting.talk import whole_turns
 from streamid.scoring.gallery import Gallery
 from streamid.scoring.statistics import Statistics
+from streamid.service.parties import parties_in
 
 
 def meeting_figures(
@@ -26,16 +29,24 @@ def meeting_figures(
     known = {path: meeting for path, meeting in meetings.items() if meeting}
     errors: dict[Path, Errors] = {}
 
-    def label(recording: Utterance, audio: Excerpt) -> None:
-        with stopwatch.running(audio):
-            events = system.play(task := Label(keep_speech=False, live=live), audio, gallery)
-            turns = whole_turns(events) if live else task.revise().result().turns
+    def label(path: Path, source: AudioSource) -> None:
+        source = source.with_all_tracks()
+        parties = (
+            [source] if live else parties_in(source, lambda p, task: system.play(task, Excerpt.whole(p)))
+        )
+        tasks = [Label(keep_speech=False, live=live) for _ in parties]
+        for party, task in zip(parties, tasks, strict=True):
+            with stopwatch.running(audio := Excerpt.whole(party)):
+                events = system.play(task, audio, gallery)
+        stopwatch.audio_seconds -= (len(parties) - 1) * audio.seconds  # the parties share one clock
+        with stopwatch.running():
+            turns = whole_turns(events) if live else joint_timeline(tasks).turns
         labels = [Span(turn.start, turn.end, rttm_field(str(turn.speaker))) for turn in turns]
-        meeting = known[recording.path]
+        meeting = known[path]
         regions = meeting.regions or [Span(0, audio.seconds)]
-        errors[recording.path] = diarization_errors(meeting.turns, labels, regions, collar)
+        errors[path] = diarization_errors(meeting.turns, labels, regions, collar)
 
-    reader.each(map(Utterance, known), f"Labelling ({system.name})", label, meetings=True)
+    reader.each_recording(known, f"Labelling ({system.name})", label)
     if not errors:
         raise UsageError("no meeting could be read")
     return {

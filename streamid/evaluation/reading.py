@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -36,6 +36,10 @@ class Excerpt:
     def of(cls, samples: Floats, rate: int) -> "Excerpt":
         return cls(rate, lambda: iter(np.split(samples, range(PIECE_SAMPLES, len(samples), PIECE_SAMPLES))))
 
+    @classmethod
+    def whole(cls, source: AudioSource) -> "Excerpt":
+        return cls(source.peek().sample_rate, lambda: source.open_mono()[1])
+
     def first(self, seconds: float) -> "Excerpt":
         return Excerpt(self.rate, lambda: _between(self._open(), 0, round(seconds * self.rate)))
 
@@ -58,14 +62,14 @@ def _between(pieces: Iterator[Floats], start: int, end: float) -> Iterator[Float
 
 
 def excerpts(
-    source: AudioSource, utterances: Iterable[Utterance], *, one_person: bool
+    source: AudioSource, utterances: Iterable[Utterance]
 ) -> Iterator[tuple[Utterance, Excerpt | None]]:
     """Of one recording, whose short parts share one pass. None where it has no audio."""
-    rate, first_pass = source.open_mono(one_person=one_person)
+    rate, first_pass = source.open_mono(one_person=True)
     unused = [first_pass]
 
     def part(start: int = 0, end: float = math.inf) -> Iterator[Floats]:
-        return _between(unused.pop() if unused else source.open_mono(one_person=one_person)[1], start, end)
+        return _between(unused.pop() if unused else source.open_mono(one_person=True)[1], start, end)
 
     def resumed(begun: list[Iterator[Floats]], start: int, end: float) -> Iterator[Floats]:
         return begun.pop() if begun else part(start, end)
@@ -109,19 +113,26 @@ class Reader:
     options: ReadOptions = field(default_factory=ReadOptions)
 
     def each(
-        self, utterances: Iterable[Utterance], description: str, hear: Callable[[Utterance, Excerpt], None],
-        *, meetings: bool = False,
-    ) -> None:  # fmt: skip
-        """A bad recording gets one line. Only a meeting may have different people on its channels."""
+        self, utterances: Iterable[Utterance], description: str, hear: Callable[[Utterance, Excerpt], None]
+    ) -> None:
+        """Of one person each, so a recording whose channels hold different people is refused."""
         recordings = by_recording(utterances)
-        for path in self.track(recordings, description, len(recordings)):
-            source = AudioSource.of(path, **self.options)
-            source = source.with_all_tracks() if meetings else source
+
+        def hear_parts(path: Path, source: AudioSource) -> None:
+            for utterance, audio in excerpts(source, recordings[path]):
+                if audio:
+                    hear(utterance, audio)
+                else:
+                    self.complain(f"{path}: has no audio at the segment from {utterance.start:g} s")
+
+        self.each_recording(recordings, description, hear_parts)
+
+    def each_recording(
+        self, paths: Collection[Path], description: str, hear: Callable[[Path, AudioSource], None]
+    ) -> None:
+        """A bad one gets one line."""
+        for path in self.track(paths, description, len(paths)):
             try:
-                for utterance, audio in excerpts(source, recordings[path], one_person=not meetings):
-                    if audio:
-                        hear(utterance, audio)
-                    else:
-                        self.complain(f"{path}: has no audio at the segment from {utterance.start:g} s")
+                hear(path, AudioSource.of(path, **self.options))
             except AudioError as error:
                 self.complain(str(error))

@@ -3,18 +3,33 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
-from streamid.meeting.events import Turn
+from streamid.meeting.events import Timeline, Turn
+from streamid.meeting.label import Label
+from streamid.meeting.talk import Talk
 
 Labeller = Callable[[int | None], Sequence[Turn]]
 """A party's turns, given how many people it holds, if that is known."""
 
 
+def joint_timeline(parties: Sequence[Label], speakers: int | None = None) -> Timeline:
+    """The second pass, once each task has heard its party."""
+    if len(parties) == 1:
+        return parties[0].revise(speakers).result()
+    turns, talk = joint_turns([partial(_revised, party) for party in parties], speakers), Talk()
+    for turn in turns:
+        talk.add(turn)
+    return Timeline(parties[0].talk_time().result().time, tuple(turns), talk.ranked())
+
+
+def _revised(party: Label, speakers: int | None) -> Sequence[Turn]:
+    return party.revise(speakers).result().turns
+
+
 def joint_turns(parties: Sequence[Labeller], speakers: int | None) -> list[Turn]:
     """In the order of their starts. `speakers` counts all parties' people, and is at least one for each."""
-    if len(parties) == 1:
-        return list(parties[0](speakers))
     turns = [party(None) for party in parties]
     if speakers is not None:
         turns = [party(own) for party, own in zip(parties, _shares(turns, speakers), strict=True)]

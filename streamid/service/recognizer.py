@@ -29,6 +29,10 @@ from streamid.errors import (
     StoreError,
     UsageError,
 )
+from streamid.meeting.events import Timeline
+from streamid.meeting.label import Label
+from streamid.meeting.parties import joint_timeline
+from streamid.meeting.revision import check_speakers
 from streamid.names import normal_name, normal_names
 from streamid.progress import Tracker, untracked
 from streamid.scoring.gallery import Gallery
@@ -49,8 +53,6 @@ _log = logging.getLogger(__name__)
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Party = TypeVar("Party", AudioSource, Clip)
-
-_SECONDS_OF_A_PARTY = 1.0
 
 
 class Recognizer:
@@ -150,6 +152,21 @@ class Recognizer:
         assert isinstance(verification, Verification)
         return verification
 
+    def label(
+        self, audio: Audio, *, candidates: Iterable[str] | None = None, speakers: int | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Timeline:  # fmt: skip
+        """Who speaks when, from the whole recording and all its tracks. Separate channels are heard apart."""
+        check_speakers(speakers)
+        source = AudioSource.of(audio, **options).with_all_tracks()
+        parties, names = self.parties(source), None if candidates is None else normal_names(candidates)
+        if speakers and speakers < len(parties):
+            parties = [source]
+        tasks = [Label(names, live=False) for _ in parties]
+        for party, task in zip(parties, tasks, strict=True):
+            self._play_mixed(party, task)
+        return joint_timeline(tasks, speakers)
+
     def import_speakers(self, path: FilePath, *, replace: bool = False) -> int:
         """Add everyone in an export, or nobody; gives how many."""
         count = import_speakers(self.store, self._voices, Path(path), replace=replace, track=self._track)
@@ -171,12 +188,7 @@ class Recognizer:
 
     def parties(self, source: AudioSource) -> list[AudioSource]:
         """The recording, or one source for each of the people on different channels of it."""
-
-        def speaks(party: AudioSource) -> bool:
-            self._play_mixed(party, task := Record(_SECONDS_OF_A_PARTY))
-            return task.done
-
-        return parties_in(source, speaks)
+        return parties_in(source, self._play_mixed)
 
     def play(self, audio: Audio, task: Task, **options: Unpack[ReadOptions]) -> Iterator[Event]:
         """Exactly the events that a live stream of this recording gets."""

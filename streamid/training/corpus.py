@@ -53,7 +53,7 @@ class TrainingSpeaker:
 
     def _pieces(self) -> Iterator[Floats]:
         for path, own in by_recording(self.utterances).items():
-            for utterance, audio in excerpts(AudioSource.of(path, **self.options), own, one_person=True):
+            for utterance, audio in excerpts(AudioSource.of(path, **self.options), own):
                 if audio is None:
                     raise AudioError(f"{path}: has no audio at the segment from {utterance.start:g} s")
                 yield from files.resampled(audio, audio.rate, WIDE_RATE)

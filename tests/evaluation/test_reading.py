@@ -20,7 +20,7 @@ RAMP = np.arange(40 * 8000, dtype=np.float32)
 def test_parts_in_any_order_and_overlap_are_cut_exactly(parts):
     utterances = {Utterance("a", start, length and start + length) for start, length in parts}
     found = set()
-    for one, audio in excerpts(AudioSource.of(RAMP, sample_rate=8000), utterances, one_person=True):
+    for one, audio in excerpts(AudioSource.of(RAMP, sample_rate=8000), utterances):
         found.add(one)
         expected = RAMP[one.start * 8000 : one.end and one.end * 8000]
         for _ in range(2):

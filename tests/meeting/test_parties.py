@@ -47,4 +47,5 @@ def test_label_hears_people_who_speak_at_once(cli, tmp_path, form):
         return [{t["speaker"] for t in turns if t["start"] < at + 1 and t["end"] > at} for at in (2, 7, 12)]
 
     assert speaking() == speaking("--speakers", 2) == [{"ana"}, {"ana", "bo"}, {"bo"}]
+    assert len(set.union(*speaking("--speakers", 1))) == 1
     assert speaking(choice, 2) == [set(), {"bo"}, {"bo"}]

@@ -18,9 +18,11 @@ from streamid.cli.options import (
     open_recognizer,
 )
 from streamid.cli.output import note
+from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
+    from streamid.audio.source import ReadOptions
     from streamid.meeting.events import Turn
 
 
@@ -37,7 +39,9 @@ def register(app: typer.Typer) -> None:
     app.command()(label)
 
 
+@reads_recordings
 def label(
+    reading: "ReadOptions",
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A recording of a meeting.")],
     output_format: Annotated[Format, typer.Option("--format", help="Of the turns.")] = Format.RTTM,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
@@ -83,13 +87,14 @@ def label(
         raise UsageError("--live cannot be used with --speakers, --review, --samples, --name or --enroll")
     output_format, batch = Format.JSONL if as_json else output_format, Batch()
     with open_recognizer(store, config, model, segmenter) as recognizer:
-        task = Label(candidates, keep_speech=False, live=live)
-        turns: Iterable[Turn] = whole_turns(recognizer.play(path, task))
-        if not live:
-            list(turns)
-            turns = task.revise(speakers).result().turns
+        source = AudioSource.of(path, **reading).with_all_tracks()
+        turns: Iterable[Turn] = (
+            whole_turns(recognizer.play(source, Label(candidates, keep_speech=False)))
+            if live
+            else recognizer.label(source, candidates=candidates, speakers=speakers).turns
+        )
         if reviewed:
-            labels = Review(AudioSource.of(path), turns)
+            labels = Review(source, turns)
             for assignment in names or ():
                 labels.name(assignment)
             for assignment in enrollments or ():
