@@ -7,9 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from streamid.audio.feeds import Feed
-from streamid.meeting.formats import clock
 from streamid.names import printable
 from streamid.tasks.events import Event, Identity, Verification
+from streamid.transcripts.formats import clock
 
 _BAR = 32
 _QUIETEST_DB = -70.0

@@ -12,13 +12,13 @@ from streamid.evaluation.recognition import Figures
 from streamid.evaluation.references import Meeting
 from streamid.evaluation.system import Stopwatch, System
 from streamid.evaluation.trials import Speech
-from streamid.meeting.formats import rttm_field
 from streamid.meeting.label import Label
 from streamid.meeting.parties import joint_timeline
 from streamid.meeting.talk import whole_turns
 from streamid.scoring.gallery import Gallery
 from streamid.scoring.statistics import Statistics
 from streamid.service.parties import parties_in
+from streamid.transcripts.formats import rttm_field
 
 
 def meeting_figures(

@@ -9,7 +9,7 @@ from streamid.audio import files
 from streamid.errors import UsageError
 from streamid.evaluation.diarization import Span
 from streamid.evaluation.lines import composed, records, seconds
-from streamid.meeting.formats import rttm_field
+from streamid.transcripts.formats import rttm_field
 
 _OTHER_RTTM_TYPES = frozenset(
     "A/P CB EDIT FILLER IP LEXEME NO_RT_METADATA NON-LEX NON-SPEECH NOSCORE SEGMENT SPKR-INFO SU".split()

@@ -8,10 +8,10 @@ from itertools import count
 from streamid.errors import UsageError
 from streamid.meeting.diarization.tracker import Voice
 from streamid.meeting.events import Cause, Relabel
-from streamid.meeting.formats import rttm_field
 from streamid.meeting.matching import Matcher
 from streamid.meeting.talk import Talk
 from streamid.scoring.gallery import Scores
+from streamid.transcripts.formats import rttm_field
 
 _SLIP_SECONDS = 2.0  # a number that was used by mistake for less than this is given out again
 

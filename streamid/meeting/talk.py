@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from streamid.meeting.events import Relabel, Turn
 from streamid.tasks.events import Event
+from streamid.transcripts.formats import clock
 
 
 def whole_turns(events: Iterable[Event]) -> Iterator[Turn]:
@@ -45,3 +46,9 @@ class Talk:
 
     def _credit(self, label: str, seconds: float) -> None:
         self._seconds[label] = self._seconds.get(label, 0.0) + seconds
+
+
+def talk_lines(seconds: dict[str, float]) -> list[str]:
+    total = sum(seconds.values())
+    rows = [f"{clock(round(own)):>8} {own / total:4.0%}  {name}" for name, own in seconds.items()]
+    return ["Talk time:", *rows] if rows else ["No speech was found."]

@@ -87,7 +87,10 @@ def test_rttm_and_webvtt(cli, file):
     "words",
     [
         ["label", "missing.wav", "--format", "vtt"],
-        ["label", "FILE", "--format", "srt"],
+        ["label", "FILE", "--format", "doc"],
+        ["label", "FILE", "--transcript", "missing.srt"],
+        ["label", "FILE", "--transcript", "FILE"],
+        ["label", "FILE", "--transcript", os.devnull, "--format", "rttm"],
         ["label", "FILE", "--candidate", "cy"],
         ["label", "FILE", "--speakers", "0"],
         ["label", "FILE", "--live", "--speakers", "2"],

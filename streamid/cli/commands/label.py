@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,16 +19,12 @@ from streamid.cli.options import (
 from streamid.cli.output import note
 from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
+from streamid.transcripts.formats import Format, file_lines
+from streamid.transcripts.words import Cue
 
 if TYPE_CHECKING:
     from streamid.audio.source import ReadOptions
     from streamid.meeting.events import Turn
-
-
-class Format(StrEnum):
-    RTTM = "rttm"
-    VTT = "vtt"
-    JSONL = "jsonl"
 
 
 _NAMING = "Naming the labels"
@@ -43,7 +38,12 @@ def register(app: typer.Typer) -> None:
 def label(
     reading: "ReadOptions",
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A recording of a meeting.")],
-    output_format: Annotated[Format, typer.Option("--format", help="Of the turns.")] = Format.RTTM,
+    output_format: Annotated[
+        Format | None, typer.Option("--format", help="By default rttm, or txt with a transcript.")
+    ] = None,
+    transcript: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The words: SRT, WebVTT or a Whisper's JSON.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
     live: Annotated[bool, typer.Option("--live", help="Exactly the labels that a live stream gets.")] = False,
     speakers: Annotated[
@@ -80,12 +80,16 @@ def label(
     from streamid.meeting.label import Label
     from streamid.meeting.revision import check_speakers
     from streamid.meeting.talk import whole_turns
+    from streamid.transcripts.reading import read_transcript
 
     check_speakers(speakers)
     reviewed = bool(review or samples or names or enrollments)
     if live and (speakers or reviewed):
         raise UsageError("--live cannot be used with --speakers, --review, --samples, --name or --enroll")
-    output_format, batch = Format.JSONL if as_json else output_format, Batch()
+    output_format = Format.JSONL if as_json else output_format or (Format.TXT if transcript else Format.RTTM)
+    if transcript and output_format is Format.RTTM:
+        raise UsageError("RTTM has no place for words; use --format txt, srt, vtt or jsonl")
+    cues, batch = read_transcript(transcript) if transcript else None, Batch()
     with open_recognizer(store, config, model, segmenter) as recognizer:
         source = AudioSource.of(path, **reading).with_all_tracks()
         turns: Iterable[Turn] = (
@@ -105,14 +109,13 @@ def label(
                 labels.ask()
             labels.enroll(recognizer, batch)
             turns = labels.turns()
-        _write(turns, output_format, path.stem)
+        _write(turns, output_format, cues, path.stem)
     raise typer.Exit(batch.status)
 
 
-def _write(turns: Iterable["Turn"], output_format: Format, recording: str) -> None:
+def _write(turns: Iterable["Turn"], output_format: Format, cues: list[Cue] | None, recording: str) -> None:
     """The turns as they come, then the talk time."""
-    from streamid.meeting import formats
-    from streamid.meeting.talk import Talk
+    from streamid.meeting.talk import Talk, talk_lines
 
     talk = Talk()
 
@@ -121,15 +124,9 @@ def _write(turns: Iterable["Turn"], output_format: Format, recording: str) -> No
             talk.add(turn)
             yield turn
 
-    if output_format is Format.JSONL:
-        lines = formats.json_lines(counted())
-    elif output_format is Format.VTT:
-        lines = formats.vtt_lines(counted())
-    else:
-        lines = formats.rttm_lines(counted(), recording)
-    for line in lines:
+    for line in file_lines(output_format, counted(), cues, recording):
         # These files are UTF-8 whatever the locale.
         sys.stdout.buffer.write(f"{line}\n".encode(errors="backslashreplace"))
         sys.stdout.buffer.flush()
-    for line in formats.talk_lines(talk.ranked()):
+    for line in talk_lines(talk.ranked()):
         note(line)

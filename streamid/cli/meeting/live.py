@@ -15,8 +15,8 @@ from streamid.cli.output import note, say, say_json
 from streamid.engine.stream import Stream
 from streamid.errors import StreamIdError, UsageError
 from streamid.meeting.events import Relabel, Turn
-from streamid.meeting.formats import talk_lines
 from streamid.meeting.label import Label
+from streamid.meeting.talk import talk_lines
 from streamid.service.recognizer import Recognizer
 from streamid.tasks.events import Event
 

@@ -17,10 +17,10 @@ from streamid.cli.output import complain, note
 from streamid.errors import DeviceError, EnrollmentError, UsageError
 from streamid.meeting.events import Turn
 from streamid.meeting.excerpts import excerpts
-from streamid.meeting.formats import rttm_field
 from streamid.meeting.talk import whole_turns
 from streamid.names import normal_name, printable
 from streamid.service.recognizer import Recognizer
+from streamid.transcripts.formats import rttm_field
 
 _SAMPLE_SECONDS = 6
 _LONGEST_FILE_NAME = 60  # characters, of up to four bytes

@@ -15,10 +15,10 @@ from streamid.cli.meeting.line_editor import LineEditor
 from streamid.cli.view import Meters
 from streamid.errors import UsageError
 from streamid.meeting.events import Relabel, Turn
-from streamid.meeting.formats import clock
 from streamid.meeting.talk import Talk
 from streamid.names import printable
 from streamid.tasks.events import Event
+from streamid.transcripts.formats import clock
 
 COMMANDS = "name ROW NAME | enroll ROW NAME | merge ROW ROW"
 
