@@ -61,6 +61,7 @@ def test_retention_expires_those_not_heard_but_not_the_watchlist(recognizer, sto
     recognizer.store.opt_out("cy")
     with closing(sqlite3.connect(store)) as database, database:
         database.execute("UPDATE streamid_speakers SET enrolled_at = datetime('now', '-31 days')")
+        database.execute("UPDATE streamid_speakers SET last_used_at = NULL")
     recognizer.verify("bo", recording("bo", "turn1"))
     assert names(recognizer.store) == ["ana", "bo", "watchlist-1"]
     with Store(store, load_config(store={"retention_days": 30})) as opened:

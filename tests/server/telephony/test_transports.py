@@ -9,7 +9,7 @@ from websockets.frames import BINARY, CLOSE, CONT, PING, PONG, TEXT, Frame
 
 from clients.replay.carriers import Twilio
 from streamid.server.telephony.frames import Unframer
-from streamid.service import admission
+from streamid.service.sessions import admission
 from tests.server.support import call, decisions, messages, read_all, send_all, talk, until, verdicts
 from tests.support import pieces
 
