@@ -20,6 +20,7 @@ from streamid.errors import (
 )
 from streamid.meeting.events import Refusal, Relabel, TalkTime, Timeline, Turn
 from streamid.meeting.label import Label
+from streamid.meeting.words import LabelWords, Words
 from streamid.service.recognizer import Recognizer
 from streamid.service.speakers import Store
 from streamid.store.records import Speaker
@@ -31,8 +32,8 @@ from streamid.tasks.verify import Verify
 __all__ = [
     "AudioError", "AudioFormat", "AudioSource", "CapacityError", "ChannelsDifferError", "Config",
     "ConfigError", "Consent", "Engine", "Enroll", "Enrollment", "EnrollmentError", "Event", "Identify",
-    "Identity", "IdentityByChannel", "Label", "LiveStream", "NotEnrolledError", "Progress", "Recognizer",
-    "Refusal", "Relabel", "RemoteStream", "ServerError", "Speaker", "Store", "StoreError", "Stream",
-    "StreamIdError", "TalkTime", "Timeline", "Turn", "UsageError", "Verification", "Verify", "connect",
-    "load_config",
+    "Identity", "IdentityByChannel", "Label", "LabelWords", "LiveStream", "NotEnrolledError", "Progress",
+    "Recognizer", "Refusal", "Relabel", "RemoteStream", "ServerError", "Speaker", "Store", "StoreError",
+    "Stream", "StreamIdError", "TalkTime", "Timeline", "Turn", "UsageError", "Verification", "Verify",
+    "Words", "connect", "load_config",
 ]  # fmt: skip

@@ -25,7 +25,7 @@ _START, _END = attrgetter("start"), attrgetter("end")
 class Stretch:
     start: float
     end: float
-    speaker: str
+    speaker: str | None
     enrolled: bool
 
 
@@ -33,7 +33,7 @@ class Speech:
     """When each person speaks. One person's stretches never overlap."""
 
     def __init__(self, turns: Iterable[SpeakerTurn] = ()) -> None:
-        self._stretches: dict[str, list[Stretch]] = {}
+        self._stretches: dict[str | None, list[Stretch]] = {}
         for turn in sorted(turns, key=_START):
             self.add(turn)
 
@@ -41,8 +41,6 @@ class Speech:
         return merge(*self._stretches.values(), key=_START)
 
     def add(self, turn: SpeakerTurn) -> None:
-        if turn.speaker is None:
-            return
         own = self._stretches.setdefault(turn.speaker, [])
         first, last = bisect_left(own, turn.start, key=_END), bisect_right(own, turn.end, key=_START)
         touched: list[SpeakerTurn] = [turn, *own[first:last]]
@@ -50,12 +48,20 @@ class Speech:
         own[first:last] = [Stretch(start, end, turn.speaker, turn.enrolled)]
 
     def rename(self, speaker: str, name: str) -> None:
-        """A name that is in use keeps whether it is enrolled."""
-        moved, own = self._stretches.pop(speaker, []), self._stretches.get(name)
-        for stretch in moved:
-            self.add(Stretch(stretch.start, stretch.end, name, own[-1].enrolled if own else False))
+        for stretch in self._stretches.pop(speaker, []):
+            self.add(replace(stretch, speaker=name))
 
-    def near(self, start: float, end: float) -> Iterator[list[Stretch]]:
+    def name_onset(self, turn: SpeakerTurn) -> None:
+        """Give a voice's first moments, which had no label, to the turn that goes on from them."""
+        unnamed, own = self._stretches.get(None), self._stretches.get(turn.speaker)
+        if unnamed and unnamed[-1].end == turn.start and not (own and own[-1].end >= turn.start):
+            self.add(replace(unnamed.pop(), speaker=turn.speaker))
+
+    def forget(self, before: float) -> None:
+        kept = {name: own[bisect_left(own, before, key=_END) :] for name, own in self._stretches.items()}
+        self._stretches = {name: own for name, own in kept.items() if own}
+
+    def _near(self, start: float, end: float) -> Iterator[list[Stretch]]:
         """Each person's stretches within reach of this time."""
         for own in self._stretches.values():
             first = bisect_left(own, start - REACH_SECONDS, key=_END)
@@ -88,7 +94,7 @@ class Speech:
         """Those who speak during the word or, if nobody does, near it; each with a cost."""
         start, end = word.start, max(word.end, word.start + _SHORTEST_WORD_SECONDS)
         during, around = [], []
-        for stretches in self.near(start, end):
+        for stretches in self._near(start, end):
             shared = [min(end, one.end) - max(start, one.start) for one in stretches]
             stretch = stretches[shared.index(most := max(shared))]
             if most > 0:

@@ -7,16 +7,18 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar
 
-from pydantic import StrictBool, StrictInt
+from pydantic import AliasChoices, BaseModel, Field, StrictBool, StrictInt
 
 from streamid.consent import Consent
 from streamid.engine.engine import LiveStream
 from streamid.errors import StreamIdError
 from streamid.meeting.events import Refusal
 from streamid.meeting.label import Label
+from streamid.meeting.words import LabelWords
 from streamid.server.websocket.handler import Message, ModeHandler, unexpected
 from streamid.service.recognizer import Recognizer
 from streamid.tasks.events import Event
+from streamid.transcripts.words import Word
 
 Answer = TypeVar("Answer")
 
@@ -25,7 +27,7 @@ class _Command(Message):
     type: str
 
     @abstractmethod
-    async def carry_out(self, stream: LiveStream, task: Label, recognizer: Recognizer) -> None: ...
+    async def carry_out(self, stream: LiveStream, task: LabelWords, recognizer: Recognizer) -> None: ...
 
 
 class _Name(_Command):
@@ -67,18 +69,34 @@ class _Revise(_Command):
         await _answer(stream, task.tell(await _answer(stream, task.revise(self.speakers))))
 
 
+class _Word(BaseModel, strict=True):
+    """A recogniser's other fields, such as its confidence, are passed over."""
+
+    word: str = Field(validation_alias=AliasChoices("word", "text"))
+    start: float
+    end: float
+
+
+class _Words(_Command):
+    words: list[_Word] = Field(fail_fast=True)
+
+    async def carry_out(self, stream: LiveStream, task: LabelWords, recognizer: Recognizer) -> None:
+        await _answer(stream, task.add_words([Word(one.start, one.end, one.word) for one in self.words]))
+
+
 _COMMANDS: dict[str, type[_Command]] = {
     "name": _Name,
     "merge": _Merge,
     "talk_time": _TalkTime,
     "revise": _Revise,
+    "words": _Words,
 }
 
 
 class Labelling(ModeHandler):
-    task: Label
+    task: LabelWords
 
-    def __init__(self, task: Label, recognizer: Recognizer) -> None:
+    def __init__(self, task: LabelWords, recognizer: Recognizer) -> None:
         super().__init__(task)
         self._recognizer = recognizer
 

@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool, StrictInt
 from streamid.audio.formats import AudioFormat, Encoding
 from streamid.consent import Consent
 from streamid.errors import UsageError
-from streamid.meeting.label import Label
+from streamid.meeting.words import LabelWords
 from streamid.names import normal_name
 from streamid.server.websocket.handler import Message, ModeHandler
 from streamid.server.websocket.labelling import Labelling
@@ -80,7 +80,7 @@ class Start(Message):
                     )
                 )
             case "label":
-                return Labelling(Label(self.candidates), recognizer)
+                return Labelling(LabelWords(self.candidates), recognizer)
         return await asyncio.to_thread(self._prompted, recognizer)
 
     def _consent(self) -> Consent | None:

@@ -13,7 +13,7 @@ from streamid.service.lifetime import TooLargeError
 # Parsing holds up every stream, and costs most for each list or map.
 LARGEST_CONTROL = 1 << 20
 _MOST_ITEMS = 100_000
-_MOST_CONTAINERS = 8
+_MOST_CONTAINERS = 1008  # a `words` message has a map for each word
 _MOST_BRACKETS = 20_000  # names may hold them too
 
 

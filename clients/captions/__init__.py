@@ -1,0 +1,1 @@
+"""Live captions with names: an example of a `label` stream beside a speech recogniser."""
