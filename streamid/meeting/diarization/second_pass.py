@@ -13,6 +13,7 @@ from streamid.meeting.diarization.pool import Pool
 from streamid.meeting.diarization.priors import Priors
 
 _MOST_ROUNDS = 8
+_LEAD_IN_STEPS = 50
 
 
 class Diarization(NamedTuple):
@@ -56,7 +57,16 @@ def diarize(
             groups = np.array([groups[same == who].max() for who in range(same.max() + 1)])
             sums, sizes = summed()
     steps = decoding.speakers(path, close, weights, cues, sums, sizes, scales, priors)
-    return Diarization(steps, owners, sums, sizes, groups)
+    return Diarization(without_early_seconds(steps), owners, sums, sizes, groups)
+
+
+def without_early_seconds(speakers: Ints) -> Ints:
+    """An overlap does not show that someone has joined: they must have had the floor, or soon take it."""
+    kept = speakers.copy()
+    for who, first in zip(*np.unique(speakers[:, 0], return_index=True), strict=True):
+        early = kept[: max(0, first - _LEAD_IN_STEPS), 1]
+        early[early == who] = NOBODY
+    return kept
 
 
 def _first_speakers(

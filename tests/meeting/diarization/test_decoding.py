@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from streamid.meeting.diarization.decoding import DETECTED, NOBODY, main_path, speaking, switch_cost
 from streamid.meeting.diarization.priors import PRIORS
+from streamid.meeting.diarization.second_pass import without_early_seconds
 from streamid.models.segmenter import OVERLAP, SPEECH, STEPS_A_BLOCK
 from tests.meeting.diarization.support import TRAITS, scales
 
@@ -48,3 +49,9 @@ def test_only_short_pauses_within_a_turn_are_bridged(pause):
 def test_a_click_or_what_the_detector_denies_gets_no_label_but_a_short_first_word_does():
     assert held(3, 2, 40) == held(3, 30, 5, detected=False) == []
     assert held(3, 2, 5, 20, 5) == [[3, 30]]
+
+
+def test_nobody_is_first_heard_in_an_overlap_long_before_they_have_the_floor():
+    speakers = np.column_stack([np.repeat([0, 1, 0], 200), np.full(600, NOBODY)])
+    speakers[[20, 190, 590], 1] = 1
+    assert np.flatnonzero(without_early_seconds(speakers)[:, 1] == 1).tolist() == [190, 590]
