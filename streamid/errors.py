@@ -1,4 +1,7 @@
-"""Everything that streamid raises on purpose. A message is one line that names the cause."""
+"""Everything that streamid raises on purpose. A message is one line that names the cause.
+
+It writes an option as the library and the network do, as in `channel`; the command line shows its own flag.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,8 +35,7 @@ class ChannelsDifferError(AudioError):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(
-            message
-            or "the channels differ: each holds another speaker; choose one with --channel N, or `channel`"
+            message or "the channels differ: each holds another speaker; choose one with `channel`"
         )
 
 

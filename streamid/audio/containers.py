@@ -26,7 +26,7 @@ _PLAYLISTS = ("concat", "hls", "dash")
 _MATCH_ANY_NOISE = ("amrnb", "amrwb")
 _STAMPS_MADE_UP = ("aac", "loas")  # from the first frame's rate, which may change
 _STATE_THEIR_LENGTH = ("wav", "aiff", "w64")  # which a recorder that died has not brought up to date
-_UNREADABLE = "empty, damaged or not an audio file; if it has no header, state its encoding and rate"
+_UNREADABLE = "empty, damaged or not an audio file; if it has no header, give `encoding` and `sample_rate`"
 _CHUNK = re.compile(rb"\0?([A-Za-z_][\w ]{3}...\0|ID3|TAG|APETAGEX)", re.DOTALL)  # tags after the samples
 
 _SHORTEST_HOLE = 0.1

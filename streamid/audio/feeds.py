@@ -43,7 +43,7 @@ def recorded_feed(source: AudioSource) -> Feed:
     return Feed(source.name, audio_format, (piece.tobytes() for piece in pieces))
 
 
-def piped_feed(pipe: IO[bytes], **options: Unpack[ReadOptions]) -> Feed:
+def piped_feed(pipe: IO[bytes], *, all_tracks: bool = False, **options: Unpack[ReadOptions]) -> Feed:
     """Headerless audio, unless it starts like a recording: `arecord` and `sox` write WAV."""
     name, content = "standard input", PipeContent(pipe, _PIPE_BYTES_KEPT)
     stated = Headerless(options.get("sample_rate"), options.get("encoding"), options.get("channels"))
@@ -51,7 +51,9 @@ def piped_feed(pipe: IO[bytes], **options: Unpack[ReadOptions]) -> Feed:
     recorded = signature_of(start) or (not stated.stated and _AAC_OR_MP3_FRAME.match(start))
     if recorded or encoding not in get_args(Encoding):
         source = AudioSource.of(content, name, **options)
-        endless = dataclasses.replace(source, max_seconds=math.inf)
+        endless = dataclasses.replace(
+            source.with_all_tracks() if all_tracks else source, max_seconds=math.inf
+        )
         return _wav_feed(content, endless, options.get("channel")) or recorded_feed(endless)
     layout = stated.layout()
     audio_format = AudioFormat(

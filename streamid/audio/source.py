@@ -199,7 +199,7 @@ class AudioSource:
             else:
                 self._tell(
                     f"has {tracks.total} audio tracks; track {tracks.default}, the default, is heard "
-                    "(--audio-track chooses another)"
+                    "(`audio_track` chooses another)"
                 )
                 yield from own
 

@@ -12,7 +12,7 @@ import typer
 
 import streamid
 from streamid.cli import commands
-from streamid.cli.output import BAD_INPUT, complain
+from streamid.cli.output import BAD_INPUT, Complaints, complain
 from streamid.errors import StreamIdError
 
 
@@ -49,7 +49,7 @@ def main() -> None:
     # Libraries make few cycles while they load, and scanning them is a tenth of a short run.
     gc.set_threshold(50_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin
-    logging.basicConfig(format="streamid: %(message)s")
+    logging.basicConfig(format="%(message)s", handlers=[Complaints()])
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     gc.freeze()

@@ -1,7 +1,9 @@
 """Results go to standard output; messages and progress to standard error."""
 
 import json
+import logging
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,6 +14,11 @@ from streamid.progress import Item
 NOT_ACCEPTED = 1
 BAD_INPUT = 2
 _READER_GONE = 141
+_FLAGS = {
+    "channel": "--channel N", "audio_track": "--audio-track N", "encoding": "--encoding",
+    "sample_rate": "--rate", "without": "--without NAME", "insist": "--insist",
+}  # fmt: skip
+_OPTION = re.compile(f"`({'|'.join(_FLAGS)})`")
 
 
 def say(line: str) -> None:
@@ -31,7 +38,14 @@ def note(line: object) -> None:
 
 
 def complain(cause: object) -> None:
-    note(f"streamid: {cause}")
+    note(f"streamid: {_OPTION.sub(lambda option: _FLAGS[option[1]], str(cause))}")
+
+
+class Complaints(logging.Handler):
+    """The library's warnings."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(self.format(record))
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

@@ -89,7 +89,8 @@ class Registrar:
         must_be_accepted = bool(enrolled.seconds) and (
             must_be_accepted or (grant.is_remote and not request.insist)
         )
-        voice_checks.require_alone(name, new)
+        if not request.insist:
+            voice_checks.require_alone(name, new, grant)
         self._roster.refresh(self._track)
         if (gallery := self._roster.gallery) is None:
             if must_be_accepted:

@@ -109,7 +109,7 @@ class Recognizer:
     ) -> Enrollment:
         """Add the speech of these recordings to a name. The same audio counts once.
 
-        `insist` enrols a voice that would be refused as someone else's, or for being on the watchlist.
+        `insist` enrols a voice that would be refused as two people's, as someone else's, or as watchlisted.
         `without` names enrolled people, such as a call's agent, whose speech is left out.
         `since` is the store's revision when the speech began, if that was before this call.
         """

@@ -33,13 +33,17 @@ class Heard(NamedTuple):
     pieces: list[Statistics]
 
 
-def require_alone(name: str, new: list[Heard]) -> None:
+def require_alone(name: str, new: list[Heard], grant: Grant) -> None:
     for one in new:
-        if any(division.odds > 0 for division in divisions(one.clip, one.voice.band)):
-            raise EnrollmentError(
-                f"{one.clip.source}: more than one person speaks; give a recording of {name!r} alone, "
-                "their --channel N, or leave out an enrolled person with --without NAME"
-            )
+        if not any(division.odds > 0 for division in divisions(one.clip, one.voice.band)):
+            continue
+        if grant.interface == "call":
+            raise EnrollmentError("more than one person speaks; stream the caller's side alone")
+        raise EnrollmentError(
+            f"{one.clip.source}: more than one person speaks; give a recording of {name!r} alone, or their "
+            f"`channel`; {'' if 'manage' in grant.scopes else 'with the scope `manage`, '}leave out an "
+            "enrolled person with `without`, or use `insist` if it is one person"
+        )
 
 
 def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: Gallery) -> None:
@@ -95,7 +99,7 @@ def require_no_double(name: str, new: list[Heard], gallery: Gallery, voices: Voi
     if grant.may_see_names:
         raise DoubleError(
             f"{name!r} has the same voice as {other!r}, who is enrolled; "
-            f"rename {other!r}, or insist if they are two people"
+            f"rename {other!r}, or use `insist` if they are two people"
         )
     raise DoubleError(
         "this voice is enrolled under another name; an operator can rename that person, or insist"

@@ -74,7 +74,7 @@ class EnrollmentRequest:
     name: str
     replace: bool = False
     insist: bool = False
-    """Enrol the voice though it is someone else's too, or on the watchlist."""
+    """Enrol the voice though it seems two people's, is someone else's too, or is on the watchlist."""
     consent: Consent | None = None
     since: int | None = None
     """The store's revision when the speech began. An erasure after it holds."""

@@ -122,7 +122,7 @@ def test_a_pbx_file_is_known_by_its_suffix(tmp_path, suffix, codec, rate, muxer)
 @pytest.mark.parametrize("suffix", ["raw", "pcm", "sw", "wav"])
 def test_any_other_headerless_file_needs_its_format(tmp_path, suffix):
     (path := tmp_path / f"call.{suffix}").write_bytes(g711(tones(440, seconds=3, rate=8000)))
-    with pytest.raises(AudioError, match="state its encoding and rate"):
+    with pytest.raises(AudioError, match="give `encoding` and `sample_rate`"):
         pitches(path)
     assert pitches(path, encoding="mulaw") == [440] * 3
     path.write_bytes(pcm(np.stack([LOW, HIGH], axis=1)))

@@ -77,7 +77,7 @@ def test_the_commands_on_a_call_with_a_party_on_each_channel(cli, tmp_path):
     (trials := tmp_path / "trials").write_text(f"bo {call}")
     for words in (["verify", "bo", call], ["verify", "--trials", trials], ["enroll", "bo", call]):
         refused = cli(*words)
-        assert (refused.status, refused.out) == (2, "") and "the channels differ" in refused.err
+        assert (refused.status, refused.out) == (2, "") and refused.err.endswith("with --channel N\n")
         assert cli(*words, "--channel", 2).status == 0
     assert cli("verify", "bo", call, "--channel", 1).status == 1
 
@@ -112,8 +112,15 @@ def test_a_live_call_is_not_rejected_for_its_agent(recognizer, size):
 @pytest.mark.parametrize(("seconds", "turn"), [(11, 2), (11, 4), (20, 3)])
 def test_two_voices_are_refused_under_any_preset(each_preset, seconds, turn):
     talk = in_turns(CY, BO, turn).sum(1)[: seconds * 16_000]
-    with pytest.raises(EnrollmentError, match=r"more than one person.*--channel.*--without"):
+    with pytest.raises(EnrollmentError, match=r"more than one person.*`channel`.*`without`"):
         each_preset.enroll("cy", talk, **RATE)
+
+
+def test_whoever_knows_that_it_is_one_person_can_insist(cli, tmp_path):
+    talk = write_wav(tmp_path / "talk.wav", in_turns(CY, BO).sum(1))
+    refusal = cli("enroll", "cy", talk).err
+    assert all(flag in refusal for flag in ("--channel N", "--without NAME", "--insist"))
+    assert cli("enroll", "cy", talk, "--insist").status == 0
 
 
 def test_a_short_turn_is_found_in_a_long_recording(recognizer):

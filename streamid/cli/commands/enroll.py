@@ -49,7 +49,10 @@ def enroll(
     from_dir: Annotated[Path | None, typer.Option(help="Enrol everyone in DIR/<name>/<audio files>.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Discard the name's earlier speech.")] = False,
     insist: Annotated[
-        bool, typer.Option("--insist", help="Enrol a voice that is someone else's too, or on the watchlist.")
+        bool,
+        typer.Option(
+            "--insist", help="Enrol a voice that seems two people's or someone else's, or is listed."
+        ),
     ] = False,
     consent: Annotated[
         str | None, typer.Option(metavar="HOW", help='Record how they agreed, such as "signed form".')

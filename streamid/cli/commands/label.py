@@ -69,6 +69,9 @@ def label(
             "--enroll", metavar="LABEL=NAME", help="Name and enrol; repeatable.", rich_help_panel=_NAMING
         ),
     ] = None,
+    insist: Annotated[
+        bool, typer.Option("--insist", help="As for `streamid enroll`.", rich_help_panel=_NAMING)
+    ] = False,
     segmenter: SegmenterOption = None,
     store: StoreOption = None,
     config: ConfigOption = "default",
@@ -107,7 +110,7 @@ def label(
                 labels.write_samples(samples)
             if review:
                 labels.ask()
-            labels.enroll(recognizer, batch)
+            labels.enroll(recognizer, batch, insist=insist)
             turns = labels.turns()
         _write(turns, output_format, cues, path.stem)
     raise typer.Exit(batch.status)

@@ -90,7 +90,7 @@ def open_feed(
             yield feed
         return
     if source == "-":
-        feed = feeds.piped_feed(sys.stdin.buffer, **reading)
+        feed = feeds.piped_feed(sys.stdin.buffer, all_tracks=all_tracks, **reading)
     else:
         recording = AudioSource.of(source, **reading)
         feed = feeds.recorded_feed(recording.with_all_tracks() if all_tracks else recording)

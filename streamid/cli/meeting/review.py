@@ -66,14 +66,14 @@ class Review:
             while label in self._speech and not self._ask_about(label):
                 pass
 
-    def enroll(self, recognizer: Recognizer, batch: Batch) -> None:
+    def enroll(self, recognizer: Recognizer, batch: Batch, *, insist: bool) -> None:
         """A refusal leaves the name in the turns, and the others enrolled."""
         for label in self._to_enroll:
             with batch.item():
                 if label not in self._speech:
                     raise EnrollmentError(f"{label} never speaks alone, so cannot be enrolled")
                 clip = replace(self._speech[label], source=label)
-                enrollment = recognizer.enroll(self._names[label], [clip])
+                enrollment = recognizer.enroll(self._names[label], [clip], insist=insist)
                 self._enrolled.add(enrollment.name)
                 note(f"Enrolled {enrollment.name} on {enrollment.added_seconds:.0f} s of speech.")
 

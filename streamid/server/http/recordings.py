@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
+from pydantic import Field
 from starlette.requests import ClientDisconnect
 
 from streamid.audio.source import AudioSource, ReadOptions
@@ -27,6 +28,7 @@ _AUDIO_BODY: dict[str, Any] = {
     }
 }
 _Number = Annotated[int | None, Query(ge=1, le=1000, description="Counted from 1.")]
+_Notes = Annotated[tuple[str, ...], Field(description="What was left out of the recording, if anything.")]
 _Headerless = Query(description="Of audio without a header.")
 
 
@@ -44,6 +46,12 @@ class _Upload:
     encoding: Annotated[str | None, _Headerless] = None
     channels: Annotated[int | None, _Headerless] = None
 
+    def __post_init__(self) -> None:
+        self._notes: list[str] = []
+
+    def with_notes(self, answer: dict[str, Any]) -> dict[str, Any]:
+        return answer | ({"notes": self._notes} if self._notes else {})
+
     async def run(
         self, mode: Scope, work: Callable[[Recognizer, AudioSource, int], Result], claim: str | None = None
     ) -> Result:
@@ -54,9 +62,9 @@ class _Upload:
                 max_seconds=self.services.settings.uploads.max_seconds,
             )  # fmt: skip
             # Messages reach the log, and a file is often named after its speaker.
-            return work(
-                recognizer, AudioSource.of(body, f"upload{PurePath(self.file).suffix[:10]}", **options), since
-            )
+            source = AudioSource.of(body, f"upload{PurePath(self.file).suffix[:10]}", **options)
+            self._notes = source.notes
+            return work(recognizer, source, since)
 
         if self.request.headers.get("Content-Type", "").startswith("multipart/"):
             raise UsageError("send the file itself as the body, not a form: curl --data-binary @FILE")
@@ -76,31 +84,44 @@ Upload = Annotated[_Upload, Depends()]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class FileEnrollment(Enrollment):
+    notes: _Notes = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class FileIdentity(Identity):
     """Where the channels hold different people, `channels` has a result for each."""
 
     file: str
+    notes: _Notes = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FileVerification(Verification):
     file: str
+    notes: _Notes = ()
 
 
-@routes.post("/speakers/{name}/recordings", openapi_extra=_AUDIO_BODY)
+@routes.post(
+    "/speakers/{name}/recordings",
+    response_model=None,
+    responses={200: {"model": FileEnrollment}},
+    openapi_extra=_AUDIO_BODY,
+)
 async def enroll(
     upload: Upload, name: Segment, replace: bool = False, insist: bool = False,
     consent: Annotated[str | None, Query(description="How the person agreed.")] = None,
     without: Annotated[list[Name] | None, Query(description="Enrolled people to leave out.")] = None,
-) -> Enrollment:  # fmt: skip
+) -> dict[str, Any]:  # fmt: skip
     """Enrols a voice, or adds speech to it. `replace` and `insist` need the scope `manage` too."""
     agreed = None if consent is None else Consent(consent)
-    return await upload.run(
+    enrollment = await upload.run(
         "enroll",
         lambda recognizer, audio, since: recognizer.enroll(
             name, audio, replace=replace, insist=insist, consent=agreed, without=without or (), since=since
         ),
     )
+    return upload.with_notes(enrollment.to_dict())
 
 
 @routes.post(
@@ -115,7 +136,7 @@ async def identify(
     identity = await upload.run(
         "identify", lambda recognizer, audio, _: recognizer.identify(audio, candidates=candidate, top=top)
     )
-    return {"file": upload.file, **identity.to_dict()}
+    return upload.with_notes({"file": upload.file, **identity.to_dict()})
 
 
 @routes.post(
@@ -126,4 +147,4 @@ async def verify(upload: Upload, claim: Name) -> dict[str, Any]:
     verification = await upload.run(
         "verify", lambda recognizer, audio, _: recognizer.verify(claim, audio), claim
     )
-    return {"file": upload.file, **verification.to_dict()}
+    return upload.with_notes({"file": upload.file, **verification.to_dict()})

@@ -9,8 +9,9 @@ from websockets.exceptions import InvalidStatus
 from clients.replay.carriers import Twilio
 from streamid.engine import engine
 from streamid.server import listener
+from tests.audio.support import encode_tracks
 from tests.server.support import call, eventually, messages, read_all, send_all, talk, until, verdicts
-from tests.support import recording
+from tests.support import recording, speech
 
 BO = talk("bo")[: 8 * 8000]
 TOKENS = [
@@ -40,6 +41,15 @@ async def test_a_person_from_enrolment_to_erasure_under_any_name(server, cli, na
         404,
         {"code": "not_enrolled", "message": f"{name!r} is not enrolled"},
     )
+
+
+async def test_an_answer_says_what_was_left_out(server, tmp_path):
+    tracks = [[(0, speech(voice, "turn1"))] for voice in ("bo", "ana")]
+    video = encode_tracks(tmp_path / "a.mka", tracks, "flac", 16_000)
+    for route in ("identify", "verify?claim=bo", "speakers/bo/recordings"):
+        (note,) = (await server.api(f"POST /v1/{route}", video))[1]["notes"]
+        assert "has 2 audio tracks" in note and "`audio_track`" in note
+    assert "notes" not in (await server.api("POST /v1/identify?audio_track=2", video))[1]
 
 
 async def test_an_operators_other_jobs(start_server):

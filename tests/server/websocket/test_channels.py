@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.audio.support import in_turns
@@ -32,4 +34,4 @@ async def test_opposite_phase_is_heard(server):
 async def test_two_voices_enrol_only_without_one(server, without, enrolled):
     events = await events_of(server, in_turns(ANA, CY).sum(1), mode="enroll", name="cy", without=without)
     assert [event["name"] for event in of_type(events, "enrollment")] == enrolled
-    assert enrolled or "more than one person" in events[-1]["message"]
+    assert enrolled or re.fullmatch("[^-]*more than one person[^-]*`without`[^-]*", events[-1]["message"])
