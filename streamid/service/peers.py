@@ -15,8 +15,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Protocol
 
-import orjson
-
+from streamid import fast_json
 from streamid.errors import StreamIdError
 from streamid.service import lifetime
 from streamid.service.events import logs
@@ -126,7 +125,7 @@ class Peers:
         if self._link:
             if not self._unsent:
                 asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._flush)
-            self._unsent[peer].append(orjson.dumps(("change", topic, change)))
+            self._unsent[peer].append(fast_json.dumps(("change", topic, change)))
 
     async def ask(self, peer: bytes, topic: str, question: object, seconds: float) -> Any:
         """What the peer's answerer gives. What it raises is raised here."""
@@ -143,7 +142,7 @@ class Peers:
     def _post(self, receiver: bytes, *message: object) -> None:
         if self._link:
             self._flush()
-            self._send(receiver, [orjson.dumps(message)])
+            self._send(receiver, [fast_json.dumps(message)])
 
     def _flush(self) -> None:
         while self._unsent:
@@ -188,7 +187,7 @@ class Peers:
         if receiver not in (EVERYONE, self._id):
             return
         try:
-            number, *messages = orjson.loads(zlib.decompress(body))
+            number, *messages = fast_json.loads(zlib.decompress(body))
             if (peer := self._known.get(sender)) is None:
                 peer = self._known[sender] = _Peer()
                 self._send_state_soon()

@@ -5,7 +5,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import orjson
 import typer
 
 from streamid.cli.options import (
@@ -235,7 +234,9 @@ def import_file(
 
 
 def _plain(record: object) -> Any:
-    return orjson.loads(orjson.dumps(record))
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(record)
 
 
 def _when(time: datetime | None) -> str:

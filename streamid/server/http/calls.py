@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import parse_qsl
 
-import orjson
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field, ValidationError
 
+from streamid import fast_json
 from streamid.config.section import Section, describe_invalid
 from streamid.consent import now
 from streamid.errors import UsageError
@@ -68,7 +68,7 @@ async def _fields(request: Request, grant: ClientGrant) -> dict[str, Any]:
     body = (await request.body()).strip()
     try:
         given = (
-            orjson.loads(body)
+            fast_json.loads(body)
             if body.startswith(b"{")
             else dict(parse_qsl(body.decode(), strict_parsing=True))
         )

@@ -5,8 +5,8 @@ from itertools import count
 from typing import Any
 
 import msgpack
-import orjson
 
+from streamid import fast_json
 from streamid.errors import StreamIdError, UsageError
 from streamid.service.lifetime import TooLargeError
 
@@ -25,7 +25,7 @@ class Wire:
 
     def encode(self, message: dict[str, Any]) -> bytes:
         """Send it as text if `json`."""
-        encoded: bytes = orjson.dumps(message) if self.json else msgpack.packb(message)
+        encoded: bytes = fast_json.dumps(message) if self.json else msgpack.packb(message)
         return encoded
 
     def error(self, error: StreamIdError) -> str | bytes:
@@ -62,7 +62,7 @@ def _require_small(data: str | bytes) -> None:
 def _from_json(text: str) -> Any:
     _require_small(text)
     _require_flat(text.count("[") + text.count("{"), _MOST_BRACKETS)
-    return orjson.loads(text)
+    return fast_json.loads(text)
 
 
 def _from_msgpack(data: bytes) -> Any:

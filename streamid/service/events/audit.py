@@ -7,8 +7,7 @@ from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
-import orjson
-
+from streamid import fast_json
 from streamid.errors import ConfigError
 from streamid.service.events import logs
 from streamid.service.events.metrics import Metrics
@@ -75,7 +74,7 @@ def _read_last(file: FileIO, count: int) -> bytes:
 
 def _is_half_a_record(text: bytes) -> bool:
     try:
-        orjson.loads(text)
-    except orjson.JSONDecodeError:
+        fast_json.loads(text)
+    except ValueError:
         return text.startswith(b"{")
     return False

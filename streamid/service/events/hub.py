@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
-import orjson
-
+from streamid import fast_json
 from streamid.errors import StreamIdError
 from streamid.service.lifetime import ShuttingDownError
 from streamid.service.peers import UnreachableError
@@ -92,7 +91,7 @@ class Hub:
         else:
             self._states.setdefault(event["stream"], {})[state_key(event)] = event
         if wanted := audiences(event) & self._subscriptions.keys():
-            encoded = orjson.dumps(event)
+            encoded = fast_json.dumps(event)
             for only in wanted:
                 for subscription in self._subscriptions[only]:
                     subscription.offer(encoded)
@@ -102,7 +101,7 @@ class Hub:
         """The current state, then every event. `only` is one call's or stream's id."""
         subscription = Subscription()
         for event in self._latest(only):
-            subscription.offer(orjson.dumps(event))
+            subscription.offer(fast_json.dumps(event))
         (alike := self._subscriptions.setdefault(only, set())).add(subscription)
         try:
             yield subscription

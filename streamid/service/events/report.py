@@ -9,8 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
+from streamid import fast_json
 from streamid.config.server import ServerSettings
 from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError, StreamIdError
 from streamid.service.events import logs
@@ -136,7 +135,7 @@ class Report:
 
 
 def _encoded(event: dict[str, Any], sequence: int) -> bytes:
-    return orjson.dumps(event | {"sequence": sequence, "at": logs.timestamp()})
+    return fast_json.dumps(event | {"sequence": sequence, "at": logs.timestamp()})
 
 
 def _for_the_log(error: StreamIdError) -> dict[str, str]:

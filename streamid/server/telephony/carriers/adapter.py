@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import orjson
-
+from streamid import fast_json
 from streamid.audio.formats import AudioFormat
 from streamid.config.server import ServerSettings
 from streamid.errors import AudioError, UsageError
@@ -140,6 +139,6 @@ class Adapter(ABC):
 
 
 def json_object(message: str | bytes) -> dict[str, Any]:
-    if not isinstance(parsed := orjson.loads(message), dict):
+    if not isinstance(parsed := fast_json.loads(message), dict):
         raise TypeError
     return parsed

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
+from streamid import fast_json
 from streamid.errors import UsageError
 from streamid.server.telephony.carriers.parameters import Match, Parameters, match, squeezed
 
@@ -31,10 +30,10 @@ class _Object(dict[str, Any]):
 
 
 def decoded(message: str | bytes) -> Any:
-    """JSON that may hold parameters. `orjson` would keep only the last of a repeated key."""
+    """JSON that may hold parameters. `fast_json` would keep only the last of a repeated key."""
     if len(message) > _LONGEST_MESSAGE:
         raise UsageError(f"a message with a call's fields may have {_LONGEST_MESSAGE} characters")
-    orjson.loads(message)  # which alone refuses NaN and text that is not Unicode
+    fast_json.loads(message)  # which alone refuses NaN and text that is not Unicode
     return json.loads(message, object_pairs_hook=_Object)
 
 
