@@ -35,6 +35,8 @@ class RemoteStream:
     def __init__(self, socket: ClientConnection) -> None:
         self._socket = socket
         self.id = ""
+        self.result: dict[str, Any] | None = None
+        """The outcome, once the `end` event has been read."""
 
     async def send(self, audio: bytes) -> None:
         for start in range(0, len(audio), _LARGEST_MESSAGE):
@@ -66,6 +68,8 @@ class RemoteStream:
             raise ServerError("connection", f"the connection closed early: {error}") from error
         if event["type"] == "error":
             raise ServerError(event["code"], event["message"])
+        if event["type"] == "end":
+            self.result = event.get("result")
         return event
 
 

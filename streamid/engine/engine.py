@@ -75,6 +75,11 @@ class LiveStream:
         return self._intake.track.seconds
 
     @property
+    def result(self) -> Event | None:
+        """The outcome so far. Once the stream is finished it is final, whenever it came as an event."""
+        return self.task.result
+
+    @property
     def speaking(self) -> bool:
         """Whether the latest block had speech."""
         return self._intake.track.speaking

@@ -73,6 +73,11 @@ class Stream:
         self.task = task
 
     @property
+    def result(self) -> Event | None:
+        """The outcome so far. Once the stream is finished it is final, whenever it came as an event."""
+        return self.task.result
+
+    @property
     def speaking(self) -> bool:
         """Whether the latest block had speech."""
         return self._intake.track.speaking
@@ -91,7 +96,7 @@ class Stream:
         return [] if self._finished else self._step()
 
     def finish(self) -> list[Event]:
-        """The events of the audio that was left, and the task's last word."""
+        """The events that are still due, which may be none. The outcome is then in `result`."""
         self._intake.ended = True
         events: list[Event] = []
         while not self._finished:

@@ -1,14 +1,16 @@
 """Models, calibration and enrolled people together: where a program starts."""
 
+import asyncio
 import copy
 import dataclasses
+import functools
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Self, TypeAlias, TypeVar, Unpack
+from typing import Any, ParamSpec, Self, TypeAlias, TypeVar, Unpack
 
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
@@ -53,6 +55,16 @@ _log = logging.getLogger(__name__)
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Party = TypeVar("Party", AudioSource, Clip)
+Arguments = ParamSpec("Arguments")
+Outcome = TypeVar("Outcome")
+
+
+def _in_a_thread(method: Callable[Arguments, Outcome]) -> Callable[Arguments, Coroutine[Any, Any, Outcome]]:
+    @functools.wraps(method)
+    async def awaitable(*arguments: Arguments.args, **options: Arguments.kwargs) -> Outcome:
+        return await asyncio.to_thread(method, *arguments, **options)
+
+    return awaitable
 
 
 class Recognizer:
@@ -166,6 +178,10 @@ class Recognizer:
         for party, task in zip(parties, tasks, strict=True):
             self._play_mixed(party, task)
         return joint_timeline(tasks, speakers)
+
+    enroll_async = _in_a_thread(enroll)
+    identify_async = _in_a_thread(identify)
+    verify_async = _in_a_thread(verify)
 
     def import_speakers(self, path: FilePath, *, replace: bool = False) -> int:
         """Add everyone in an export, or nobody; gives how many."""
