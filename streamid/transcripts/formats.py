@@ -12,6 +12,7 @@ from streamid.transcripts.attribution import attribute, turns_with_words
 from streamid.transcripts.words import Cue, Passage, SpeakerTurn, joined
 
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]")
+_OPENS_SRT_TAG = re.compile(r"<(?=/?[a-zA-Z][^<>]*>)|\{(?=\\)")
 _PARAGRAPH_PAUSE_SECONDS = 3.0
 _PARAGRAPH_SECONDS = 60.0
 
@@ -69,7 +70,9 @@ def vtt_lines(turns: Iterable[SpeakerTurn], transcript: Sequence[Cue] | None = N
 
 def srt_lines(turns: Iterable[SpeakerTurn], transcript: Sequence[Cue] | None = None) -> Iterator[str]:
     for number, passage in enumerate(_passages(turns, transcript), 1):
-        yield from (str(number), _timing(passage, ","), _under_name(passage, passage.text), "")
+        # SRT has no escapes, and players hide "<inaudible>" as a tag. An unseen word joiner prevents that.
+        text = _OPENS_SRT_TAG.sub("\\g<0>\u2060", _under_name(passage, passage.text))
+        yield from (str(number), _timing(passage, ","), text, "")
 
 
 def json_lines(turns: Iterable[SpeakerTurn], transcript: Sequence[Cue] | None = None) -> Iterator[str]:

@@ -16,7 +16,7 @@ _LIKE_TIMING = re.compile(r"\s*-?\d+:\d\S{0,20}\s*--?>")
 _INLINE_TIME = re.compile(rf"<({_TIME})>")
 _MARKUP = re.compile(
     r"<rt>[^<]*</rt>|</?(?:[bcisu]|ruby|rt)(?:\.[\w.-]+)?>|</?(?:v|lang|font)(?:[ .][^<>]*)?>"
-    rf"|\{{\\[^{{}}]*\}}|<{_TIME}>",
+    rf"|\{{\\[^{{}}]*\}}|<{_TIME}>|(?<=[<{{])\u2060",
     re.IGNORECASE,
 )
 _ENTITY = re.compile(r"&#?\w{1,10};")

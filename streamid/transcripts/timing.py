@@ -20,6 +20,7 @@ _SPACES = re.compile(r"[\x00-\x20\x7f-\x9f\u2028\u2029\ufeff]+")
 _NOT_WORDS = re.compile(
     r"\[_[A-Z]+_\w*\]|<\|[\w.]+\|>|\[SPEAKER_TURN\]"  # Whisper's special tokens
     r"|^\s*(\[SPEAKER_\d+\]:|\(speaker [01?]\))"  # the labels of WhisperX and whisper.cpp
+    r"|\x1b\[[\d;]*m"  # a terminal's colours
 )
 _RAW_BYTES = re.compile("[\udc80-\udcff]+")
 _SURROGATES = re.compile("[\ud800-\udfff]")

@@ -93,6 +93,8 @@ def label(
     if transcript and output_format is Format.RTTM:
         raise UsageError("RTTM has no place for words; use --format txt, srt, vtt or jsonl")
     cues, batch = read_transcript(transcript) if transcript else None, Batch()
+    if cues == []:
+        note(f"{transcript} has no words.")
     with open_recognizer(store, config, model, segmenter) as recognizer:
         source = AudioSource.of(path, **reading).with_all_tracks()
         turns: Iterable[Turn] = (
