@@ -1,4 +1,4 @@
-"""Serves the meeting page. Its files hold no data about anyone, so they need no token."""
+"""Serves the browser page. Its files hold no data about anyone, so they need no token."""
 
 from functools import cache
 from http import HTTPStatus
@@ -26,7 +26,7 @@ routes = APIRouter(include_in_schema=False)
 
 
 @routes.get("/")
-@routes.get("/meeting/{_}")
+@routes.get("/meeting/{_:path}")
 async def page(request: Request) -> Response:
     if (found := _files().get(request.scope["path"])) is None:
         raise HTTPException(HTTPStatus.NOT_FOUND)
@@ -36,8 +36,11 @@ async def page(request: Request) -> Response:
 @cache
 def _files() -> dict[str, tuple[str, bytes]]:
     """By path. A request is only ever looked up here, so it cannot name another file."""
-    return {
-        "/" if file.name == "index.html" else f"/meeting/{file.name}": (content_type, file.read_bytes())
+    folder = shipped_folder("clients") / "meeting"
+    files = {
+        f"/meeting/{file.relative_to(folder).as_posix()}": (content_type, file.read_bytes())
         for suffix, content_type in _CONTENT_TYPES.items()
-        for file in (shipped_folder("clients") / "meeting").glob(f"*{suffix}")
+        for file in folder.rglob(f"*{suffix}")
     }
+    files["/"] = files.pop("/meeting/index.html")
+    return files

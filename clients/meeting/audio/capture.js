@@ -1,6 +1,12 @@
-// Runs on the audio thread, and hands over about 40 ms of samples at a time.
+// Runs on the audio thread, and hands over about 40 ms of samples at a time, until it is sent a message.
 registerProcessor("capture", class extends AudioWorkletProcessor {
   #held = [];
+  #open = true;
+
+  constructor() {
+    super();
+    this.port.onmessage = () => (this.#open = false);
+  }
 
   process([[samples]]) {
     if (samples) this.#held.push(...samples);
@@ -8,6 +14,6 @@ registerProcessor("capture", class extends AudioWorkletProcessor {
       this.port.postMessage(Float32Array.from(this.#held));
       this.#held = [];
     }
-    return true;
+    return this.#open;
   }
 });

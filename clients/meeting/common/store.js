@@ -1,0 +1,65 @@
+// The people who are enrolled.
+
+import { RATE } from "../audio/tape.js";
+import { request, segment } from "./api.js";
+import { field, textInput } from "./dialogs.js";
+
+const UPLOAD_SECONDS = 120;
+
+const listeners = [];
+const pathOf = (name, rest = "") => `v1/speakers/${segment(name)}${rest}`;
+const announce = (former, name) => listeners.forEach((listener) => listener(former, name));
+
+/** `listener(former, name)` hears of this page's changes. A newcomer has no `former`, and the erased no `name`. */
+export const onStoreChange = (listener) => listeners.push(listener);
+
+export const manage = (method, name, rest, json) => request(method, pathOf(name, rest), { scope: "manage", json });
+
+export async function rename(name, newName) {
+  const record = await manage("PATCH", name, "", { name: newName });
+  announce(name, record.name);
+  return record;
+}
+
+export async function erase(name) {
+  await manage("DELETE", name);
+  announce(name, null);
+}
+
+export async function optOut(name) {
+  await manage("POST", name, "/opt-out");
+  announce(name, null);
+}
+
+export const consentField = (required = false) =>
+  field(
+    required ? "How they agreed" : "How they agreed (optional)",
+    textInput("consent", { required, maxLength: 500, placeholder: "Such as: signed form" }),
+  );
+
+/** `audio` is a file, or samples of a tape. A refusal carries the ways round it, which call `onStored` too. */
+export async function enroll(name, audio, { onStored, ...options }) {
+  const format = audio instanceof File ? { file: audio.name } : { sample_rate: RATE, encoding: "s16le", channels: 1 };
+  const scope = options.replace || options.insist ? "manage" : "enroll";
+  const query = { ...format, ...options };
+  try {
+    const stored = await request("POST", pathOf(name, "/recordings"), { scope, query, body: audio, seconds: UPLOAD_SECONDS });
+    announce(null, stored.name);
+    onStored(stored);
+  } catch (error) {
+    const again = (more) => enroll(name, audio, { onStored, ...options, ...more });
+    const remedies = error.code === "enrollment_refused" ? remediesFor(error.message, name, again) : [];
+    throw Object.assign(new Error(`Not enrolled. ${error.message}`), { remedies });
+  }
+}
+
+/** All refusals share one code, so only their words tell what would help. */
+function remediesFor(message, name, again) {
+  const double = message.match(/same voice as (['"])(.*)\1, who is enrolled/)?.[2];
+  const advice = message.replace(/(['"]).*\1/, "");
+  return [
+    double && { label: `Rename ${double} to ${name}`, run: () => rename(double, name).then(() => again()) },
+    /\binsist/.test(advice) && { label: "They are two people", run: () => again({ insist: true }) },
+    /\breplace|not accepted/.test(advice) && { label: `Replace the voice of ${name}`, run: () => again({ replace: true }) },
+  ].filter(Boolean);
+}
