@@ -76,14 +76,10 @@ class Enrolling {
   }
 
   #hear(event) {
-    if (event.type === "enrollment") { // the server's limit on speech is below ours
-      this.#done(event);
-      this.#dialog.element.close();
-    } else if (event.type === "progress") {
-      this.#progress = event;
-      this.#draw();
-      if (event.speech_seconds >= ENOUGH_SECONDS && !event.missing_seconds) this.#dialog.form.requestSubmit();
-    }
+    if (event.type !== "progress") return;
+    this.#progress = event;
+    this.#draw();
+    if (event.speech_seconds >= ENOUGH_SECONDS && !event.missing_seconds) this.#dialog.form.requestSubmit();
   }
 
   async #useFile() {

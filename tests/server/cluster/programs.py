@@ -114,7 +114,7 @@ def postgres_running():
 
 def certificate(folder):
     """One file, with its key."""
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     command = [program("openssl"), *request.split(), "-keyout", "-"]
     (path := folder / "voice.pem").write_bytes(
         subprocess.run(command, check=True, capture_output=True).stdout

@@ -1,0 +1,67 @@
+"""A live meeting, on a network that fails."""
+
+from playwright.sync_api import expect
+
+from tests.meeting.support import Meeting
+
+
+def seconds(*parts):
+    return sum(end - start for start, end, _ in Meeting(*parts).script)
+
+
+def test_a_meeting_outlives_a_hang_a_drop_and_a_reload(tab, network):
+    tab.listen()
+    tab.say("ana:turn1", "stranger:turn3", 1)
+    expect(tab.names).to_have_text(["ana", "Speaker 1"])
+    tab.name("Speaker 1", "Cy")
+
+    with network.hung():
+        tab.say("bo:turn1", 1)
+        expect(tab.warning).to_contain_text("The server does not answer")
+        expect(tab.headline).to_have_text("Waiting for the server")
+    expect(tab.names).to_have_text(["ana", "Cy", "bo"])
+    expect(tab.warning).to_be_hidden()
+
+    with network.down():
+        expect(tab.warning).to_contain_text("will be labelled once the server is back")
+        tab.say("stranger:turn2", 1)
+    expect(tab.turn("Cy", 1)).to_be_visible()
+
+    tab.page.reload()
+    expect(tab.names).to_have_text(["ana", "Cy", "bo"])
+    tab.say("ana:turn2", "stranger:turn1", 1)
+    expect(tab.turn("Cy", 2)).to_be_visible()
+    tab.turn("ana").click()
+    assert tab.page.evaluate("() => played[0].some((sample) => sample > 0.05)")
+    tab.press("Finish")
+    expect(tab.headline).to_have_text("Finished")
+    expected = {
+        "ana": seconds("ana:turn1", "ana:turn2"),
+        "Cy": seconds("stranger:turn1", "stranger:turn2", "stranger:turn3"),
+        "bo": seconds("bo:turn1"),
+    }
+    talk = tab.talk()
+    assert talk.keys() == expected.keys() and all(abs(talk[name] - expected[name]) < 2.5 for name in talk)
+
+
+def test_a_pause_adds_no_time_and_enrolment_talk_stays_out(open_tab, network):
+    tab = open_tab(network.home)
+    # Only what is said reaches the page, so times do not depend on how long the test takes.
+    tab.page.evaluate("() => { MediaStreamAudioSourceNode.prototype.connect = () => {}; }")
+    tab.listen()
+    tab.say("ana:turn1")
+    for _ in range(3):
+        tab.press("Pause", "Resume")
+    expect(tab.button("Pause")).to_be_visible()
+    tab.press("Enrol a voice")
+    tab.fill("Name", "Cy")
+    tab.press("Record")
+    tab.say("stranger:enroll")
+    tab.press("Save")
+    expect(tab.notice).to_contain_text("Cy is enrolled")
+    expect(tab.button("Pause")).to_be_visible()
+    tab.say("bo:turn1")
+    tab.press("Pause")
+    expect(tab.names).to_have_text(["ana", "bo"])
+    start = next(turn.start for turn in tab.turns() if turn.speaker == "bo")
+    assert abs(start - Meeting("ana:turn1").seconds) < 0.7
