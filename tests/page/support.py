@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -43,9 +44,11 @@ AudioBufferSourceNode.prototype.start = function (...parts) {
 
 _DROP = """(files) => {
     const dataTransfer = new DataTransfer();
-    for (const [name, text] of files) dataTransfer.items.add(new File([Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0))], name));
-    document.body.dispatchEvent(Object.assign(new Event("drop", { bubbles: true, cancelable: true }), { dataTransfer }));
-}"""  # noqa: E501
+    for (const [name, text] of files) {
+        dataTransfer.items.add(new File([Uint8Array.from(atob(text), (sign) => sign.charCodeAt(0))], name));
+    }
+    dispatchEvent(Object.assign(new Event("drop"), { dataTransfer }));
+}"""
 
 
 def _encoded(path):
@@ -109,8 +112,10 @@ class Tab:
             self.dialog.get_by_label("Enrol this voice").check()
         self.press("Save")
 
-    def turn(self, speaker, number=0):
-        return self.page.locator(f".turn[title^={json.dumps(f'{speaker}, ')}]").nth(number)
+    def turn(self, speaker):
+        """Their longest."""
+        bars = self.page.locator(f".turn[title^={json.dumps(f'{speaker}, ')}]").all()
+        return max(bars, key=lambda bar: bar.bounding_box()["width"])
 
     def download(self, title):
         """The file's name and text."""
@@ -124,7 +129,12 @@ class Tab:
 
     def talk(self):
         """Seconds by label, as the page shows them."""
-        rows = self.page.locator(".talk li").evaluate_all(
-            "(rows) => rows.map((row) => ['.name', '.seconds'].map((part) => row.querySelector(part).textContent))"
-        )
+        rows = zip(self.names.all_inner_texts(), self.page.locator(".seconds").all_inner_texts(), strict=True)
         return {name: 60 * int(time[:-3]) + int(time[-2:]) for name, time in rows}
+
+    def await_talk(self, name, seconds):
+        """Until they have spoken this long, within a minute."""
+        enough = "|".join(f"0:{more:02}" for more in range(round(seconds), 60))
+        expect(self.page.locator(".talk li", has_text=name).locator(".seconds")).to_have_text(
+            re.compile(enough)
+        )

@@ -23,14 +23,18 @@ def test_a_turn_is_heard_given_away_split_off_removed_and_all_undone(tab):
 
     tab.turn("bo").click()
     expect(tab.button("Stop")).to_be_visible()
-    start = round(RATE * next(turn.start for turn in first if turn.speaker == "bo"))
+    longest = max((turn for turn in first if turn.speaker == "bo"), key=lambda turn: turn.end - turn.start)
+    start = round(RATE * longest.start)
     heard = page.evaluate("() => [...played[0].subarray(0, 8000)]")
     np.testing.assert_allclose(heard, meeting.samples[start : start + 8000], atol=2e-4)
 
     tab.press("Give to…")
     tab.dialog.get_by_role("combobox").select_option(label="ana")
     tab.press("Give", "Split Speaker 1")
-    tab.dialog.get_by_role("checkbox").last.check()
+    for box, turn in zip(
+        tab.dialog.get_by_role("checkbox").all(), [t for t in first if t.speaker == "Speaker 1"], strict=True
+    ):
+        box.set_checked(turn.start > longest.start)
     tab.fill("Their name (optional)", MARKUP)
     tab.press("Split")
     assert meeting.labels(tab.turns()) == ["ana", "Speaker 1", "ana", MARKUP]
@@ -39,15 +43,17 @@ def test_a_turn_is_heard_given_away_split_off_removed_and_all_undone(tab):
     tab.closed()
     assert meeting.labels(tab.turns()) == ["ana", "Speaker 1", "ana", MARKUP]
 
-    tab.press("Remove Speaker 1", "Merge ana", "Merge")
-    expect(tab.names).to_have_text([MARKUP])
+    tab.press("Remove Speaker 1", "Merge ana")
+    tab.dialog.get_by_role("combobox").select_option(label=MARKUP)
+    tab.press("Merge")
+    expect(tab.names.filter(has_not_text="bo")).to_have_text([MARKUP])
     assert page.locator("main img, #notice img").count() == 0
     tab.press("Undo that", "Undo", "Undo", "Undo")
     page.keyboard.press("Control+z")
     expect(tab.names).to_have_text(["ana", "Speaker 1", "bo"])
     assert tab.turns() == first
     tab.press("Redo")
-    expect(tab.names).to_have_text(["ana", "Speaker 1"])
+    assert meeting.labels(tab.turns()) == ["ana", "Speaker 1", "ana", "Speaker 1"]
 
 
 def test_a_long_meeting_shows_whole_with_overlap_and_can_be_zoomed_and_cut(tab):

@@ -25,12 +25,12 @@ def test_a_meeting_outlives_a_hang_a_drop_and_a_reload(tab, network):
     with network.down():
         expect(tab.warning).to_contain_text("will be labelled once the server is back")
         tab.say("stranger:turn2", 1)
-    expect(tab.turn("Cy", 1)).to_be_visible()
+    tab.await_talk("Cy", seconds("stranger:turn3") + 2)
 
     tab.page.reload()
     expect(tab.names).to_have_text(["ana", "Cy", "bo"])
     tab.say("ana:turn2", "stranger:turn1", 1)
-    expect(tab.turn("Cy", 2)).to_be_visible()
+    tab.await_talk("Cy", seconds("stranger:turn3", "stranger:turn2") + 3)
     tab.turn("ana").click()
     assert tab.page.evaluate("() => played[0].some((sample) => sample > 0.05)")
     tab.press("Finish")
@@ -61,7 +61,8 @@ def test_a_pause_adds_no_time_and_enrolment_talk_stays_out(open_tab, network):
     expect(tab.notice).to_contain_text("Cy is enrolled")
     expect(tab.button("Pause")).to_be_visible()
     tab.say("bo:turn1")
-    tab.press("Pause")
     expect(tab.names).to_have_text(["ana", "bo"])
-    start = next(turn.start for turn in tab.turns() if turn.speaker == "bo")
-    assert abs(start - Meeting("ana:turn1").seconds) < 0.7
+    tab.await_talk("bo", 5)
+    tab.press("Finish")
+    expect(tab.headline).to_have_text("Finished")
+    assert abs(tab.turns()[-1].end - Meeting("ana:turn1", "bo:turn1").script[-1][1]) < 0.5

@@ -14,10 +14,10 @@ _FAINT_TEXTS = """() => {
         const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map((v) => linear(v / 255));
         return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
     };
-    const behind = (one) => (one ? [...behind(one.parentElement), getComputedStyle(one).backgroundColor] : []);
+    const under = (one) => (one ? [...under(one.parentElement), getComputedStyle(one).backgroundColor] : []);
     return [...document.body.querySelectorAll(":not(:disabled, option)")]
         .filter((one) => one.checkVisibility() && [...one.childNodes].some((node) => node.data?.trim()))
-        .map((one) => [one.textContent, luminance([getComputedStyle(one).color]) / luminance(behind(one))])
+        .map((one) => [one.textContent, luminance([getComputedStyle(one).color]) / luminance(under(one))])
         .filter(([, ratio]) => Math.max(ratio, 1 / ratio) < 4.5);
 }"""
 
