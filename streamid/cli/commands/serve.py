@@ -34,7 +34,7 @@ def serve(
     config: ConfigOption = "default",
     model: ModelOption = None,
 ) -> None:
-    """Serve streams, calls from carriers and the meeting page."""
+    """Serve streams, calls from carriers and the browser page."""
     if sys.platform == "win32":
         from asyncio import run
     else:
