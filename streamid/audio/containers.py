@@ -17,16 +17,17 @@ from streamid.errors import AudioError
 
 _OPTIONS = {
     "protocol_whitelist": "none",  # so that no file can make FFmpeg open another, or a URL
-    "max_probe_packets": "1",  # searching a WAV for a hidden codec takes as long as analysing 3 s of it
     "max_pixels": "1",  # no picture is decoded
 }
+_WAV_OPTIONS = {"max_probe_packets": "1"}  # searching for a hidden codec takes as long as analysing 3 s
 _LIVE_OPTIONS = {"analyzeduration": "1", "max_size": "2048"}
 _FILE_OPTIONS = {"max_size": "8192"}  # of a WAV's packets: small ones cost calls, and the first is probed
 _PLAYLISTS = ("concat", "hls", "dash")
-_MATCH_ANY_NOISE = ("amrnb", "amrwb")
+_MATCH_ANY_NOISE = ("amrnb", "amrwb", "ea_cdata", "adp")
 _STAMPS_MADE_UP = ("aac", "loas")  # from the first frame's rate, which may change
 _STATE_THEIR_LENGTH = ("wav", "aiff", "w64")  # which a recorder that died has not brought up to date
 _UNREADABLE = "empty, damaged or not an audio file; if it has no header, give `encoding` and `sample_rate`"
+_DAMAGED = "damaged, or cut off before its recorder wrote the index"
 _CHUNK = re.compile(rb"\0?([A-Za-z_][\w ]{3}...\0|ID3|TAG|APETAGEX)", re.DOTALL)  # tags after the samples
 
 _SHORTEST_HOLE = 0.1
@@ -89,7 +90,7 @@ class _Progress:
 
     def __init__(self, start: int) -> None:
         self.first: int | None = None
-        self.previous = self.latest = self.end = start
+        self.previous = self.latest = self.furthest = self.end = start
         self._skipped, self._skipped_at = 0, 0.0
 
     def advance(self, position: int | None, size: int, seconds: float) -> None:
@@ -99,6 +100,7 @@ class _Progress:
         elif position - self.end > self._skipped or seconds > self._skipped_at + _SKIP_SHOWS_WITHIN:
             self._skipped, self._skipped_at = max(0, position - self.end), seconds
         self.previous, self.latest, self.end = self.latest, position, max(self.end, position) + size
+        self.furthest = max(self.furthest, position)
 
     def take_skipped(self) -> int:
         """Of late. A muted stretch takes no bytes, but the demuxer skips those of a damaged one."""
@@ -118,6 +120,8 @@ class Decoder:
         self._demuxing = None if self._signature else headerless.demuxing(suffix)
         # An MP4 usually has its index at the end.
         self._seeks = content.size is not None or start[4:8] == b"ftyp"
+        self._options = _OPTIONS | (_WAV_OPTIONS if start[:4] in (b"RIFF", b"RF64", b"riff") else {})
+        self._unreadable = _DAMAGED if self._signature else _UNREADABLE
         self._flac = start.startswith(b"fLaC")
         self._seconds, self._missing_seconds, self._good_bytes, self._bad_bytes = 0.0, 0.0, 0, 0
         self.stated_seconds = 0.0
@@ -132,18 +136,18 @@ class Decoder:
                 part = yield from self._frames_of(part, track)
             except (av.FFmpegError, ValueError, IndexError) as error:
                 if not self._seconds:
-                    raise AudioError(_UNREADABLE) from error
+                    raise AudioError(self._unreadable) from error
                 self._tell_of_the_rest()
                 break
         if self._bad_bytes and self._seconds < 1:
-            raise AudioError(_UNREADABLE)
+            raise AudioError(self._unreadable)
         lost = max(self._missing_seconds, self._seconds * self._bad_bytes / max(self._good_bytes, 1))
         if lost >= _WORTH_TELLING:
             self._tell(f"about {lost:.1f} s are damaged, and were left out")
 
     @contextmanager
     def _opened(self, cursor: Cursor, *, endless: bool) -> Iterator[InputContainer]:
-        options = _OPTIONS | (_FILE_OPTIONS if self._seeks else _LIVE_OPTIONS)
+        options = self._options | (_FILE_OPTIONS if self._seeks else _LIVE_OPTIONS)
         options |= self._demuxing.options if self._demuxing else {"ignore_length": str(int(endless))}
         demuxer = self._demuxing.demuxer if self._demuxing else None
         with av.open(cursor, "r", demuxer, options, buffer_size=1 << 16) as container:
@@ -212,8 +216,10 @@ class Decoder:
             for frame in frames or ():
                 frame.time_base = time_base
             if progress.first and (frames is None or (frames and clock.restarts(frames[0]))):
-                since = max(progress.previous, progress.first)
-                if following := self._next_part(since, progress.latest + packet.size):
+                # Of a fragmented MP4 that was joined on, FFmpeg plays the first one's bytes again.
+                replayed = progress.latest < progress.furthest
+                since = progress.furthest if replayed else max(progress.previous, progress.first)
+                if following := self._next_part(since, None if replayed else progress.latest + packet.size):
                     return following
             if frames is None:
                 self._bad_bytes += len(

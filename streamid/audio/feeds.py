@@ -3,22 +3,25 @@
 import dataclasses
 import io
 import math
-import re
 import time
 import wave
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Unpack, cast, get_args
 
-from streamid.audio.content import Content, PipeContent
+from streamid.audio.containers import Decoder
+from streamid.audio.content import Content, FileContent, PipeContent
 from streamid.audio.formats import AudioFormat, Encoding
 from streamid.audio.kinds import SIGNATURE_BYTES, Headerless, signature_of
 from streamid.audio.source import AudioSource, ReadOptions
+from streamid.errors import AudioError
 
 _PIECE_SAMPLES = 1024
 _WAV_PROBE_BYTES = 1 << 16
 _PIPE_BYTES_KEPT = 32 << 20
-_AAC_OR_MP3_FRAME = re.compile(rb"\xff([\xf1\xf9][\x4c-\x6c][\x40\x80]|[\xe3\xf3\xfb][\x10-\xeb])")
+_PROBE_BYTES = 7680  # a block of the default format, so that waiting for them delays nothing
+_PROBE_FRAMES = 3  # plain samples can pass for two
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ def piped_feed(pipe: IO[bytes], *, all_tracks: bool = False, **options: Unpack[R
     name, content = "standard input", PipeContent(pipe, _PIPE_BYTES_KEPT)
     stated = Headerless(options.get("sample_rate"), options.get("encoding"), options.get("channels"))
     start, encoding = content.peek(0, SIGNATURE_BYTES), stated.encoding or "s16le"
-    recorded = signature_of(start) or (not stated.stated and _AAC_OR_MP3_FRAME.match(start))
+    recorded = signature_of(start) or (not stated.stated and _decodes(content.peek(0, _PROBE_BYTES)))
     if recorded or encoding not in get_args(Encoding):
         source = AudioSource.of(content, name, **options)
         endless = dataclasses.replace(
@@ -60,6 +63,15 @@ def piped_feed(pipe: IO[bytes], *, all_tracks: bool = False, **options: Unpack[R
         layout.sample_rate, cast(Encoding, encoding), layout.channels, options.get("channel")
     )
     return Feed(name, audio_format, _chunks(content))
+
+
+def _decodes(start: bytes) -> bool:
+    """As a broadcast does, which has no header and may be joined in the middle of a frame."""
+    frames = Decoder(FileContent(io.BytesIO(start)), "", Headerless(), lambda _: None).frames(None)
+    try:
+        return len(list(islice(frames, _PROBE_FRAMES))) == _PROBE_FRAMES
+    except AudioError:
+        return False
 
 
 def _wav_feed(content: Content, source: AudioSource, channel: int | None) -> Feed | None:

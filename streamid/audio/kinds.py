@@ -39,10 +39,10 @@ _SIGNATURES = [
         rb"RIFF....(WAVE|AVI )", rb"RIFX....WAVE", rb"RF64....WAVE", rb"riff.\x91\xcf\x11", rb"FORM....AIF",
         rb"OggS\0\x02", rb"fLaC[\0\x80]\0\0\x22", rb"\x1aE\xdf\xa3.{1,8}B[\x82\x86]", rb"\0\0\0.ftyp",
         rb"caff\0\x01", rb"\.snd\0\0", rb"FLV\x01.\0\0\0", rb"0&\xb2u\x8ef\xcf\x11", rb"NIST_1A\n",
-        rb"#!AMR(-WB)?\n", rb"ID3[\x02-\x04]\0", rb"wvpk...\0", rb"G@[\0\x11]\x10\0",
+        rb"#!AMR(-WB)?\n", rb"ID3[\x02-\x04]\0", rb"wvpk...\0.{8}\0\0\0\0", rb"G@[\0\x11]\x10\0",
     )
 ]  # fmt: skip
-SIGNATURE_BYTES = 16
+SIGNATURE_BYTES = 20
 
 
 def signature_of(start: bytes) -> re.Pattern[bytes] | None:

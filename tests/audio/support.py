@@ -14,9 +14,9 @@ def encode(path, samples, codec, rate, layout="mono", **options):
     return encode_tracks(path, [[(0, samples)]], codec, rate, layout, **options)
 
 
-def encode_tracks(path, tracks, codec, rate, layout="mono", *, default=None, muxer=None):
+def encode_tracks(path, tracks, codec, rate, layout="mono", *, default=None, muxer=None, options=None):
     """A track is a list of (start in seconds, samples at 16 kHz)."""
-    with av.open(str(path), "w", muxer) as container:
+    with av.open(str(path), "w", muxer, options) as container:
         streams = [container.add_stream(codec, rate=rate, layout=layout) for _ in tracks]
         for stream in streams:
             stream.codec_context.bit_rate = 64_000

@@ -56,7 +56,7 @@ def test_tracks(tmp_path, name, caplog):
     ("suffix", "codec"),
     [
         ("wav", "pcm_s16le"), ("flac", "flac"), ("mp3", "libmp3lame"), ("aac", "aac"), ("m4a", "aac"),
-        ("ogg", "libopus"), ("mka", "pcm_s16le"), ("ts", "aac"), ("aiff", "pcm_s16be"),
+        ("ogg", "libopus"), ("mka", "pcm_s16le"), ("ts", "aac"), ("aiff", "pcm_s16be"), ("wv", "wavpack"),
     ],
 )  # fmt: skip
 def test_parts_joined_end_to_end_with_other_settings(tmp_path, suffix, codec):
@@ -64,6 +64,34 @@ def test_parts_joined_end_to_end_with_other_settings(tmp_path, suffix, codec):
     second = encode(tmp_path / f"2.{suffix}", HIGH, codec, 48_000).read_bytes()
     (path := tmp_path / f"joined.{suffix}").write_bytes(first + second + first)
     assert by_every_way(path) == [440] * 3 + [1200] * 3 + [440] * 3
+
+
+def test_fragmented_mp4s_joined_end_to_end(tmp_path):
+    options = {"movflags": "empty_moov", "frag_duration": "500000"}
+    parts = (
+        encode(tmp_path / "a.mp4", one, "aac", 48_000, options=options).read_bytes() for one in (LOW, HIGH)
+    )
+    (path := tmp_path / "joined.mp4").write_bytes(b"".join(parts))
+    assert by_every_way(path) == [440] * 3 + [1200] * 3
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.aac", "aac"), ("a.ac3", "ac3")])
+def test_a_broadcast_joined_in_the_middle_of_a_frame(tmp_path, name, codec):
+    path = encode(tmp_path / name, LOW, codec, 48_000)
+    path.write_bytes(path.read_bytes()[1234:])
+    assert by_every_way(path) == [440] * 3
+
+
+def test_a_track_whose_codec_only_its_packets_tell(tmp_path):
+    assert by_every_way(encode(tmp_path / "a.m2ts", LOW, "mp2", 48_000)) == [440] * 3
+
+
+@pytest.mark.parametrize("first", [0x0004, 0x0404, 0x1400, -1])
+def test_plain_samples_are_not_taken_for_a_file_of_some_rare_kind(first):
+    data = struct.pack("<4h", first, 0, 0, 0) + pcm(LOW)
+    assert b"".join(piped_feed(Pipe(data)).chunks) == data
+    with pytest.raises(AudioError, match="give `encoding`"):
+        pitches(data)
 
 
 def test_many_joined_parts_are_not_damage(tmp_path, caplog):
