@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-from pocketsphinx import Decoder, Endpointer
+from pocketsphinx import Decoder, Endpointer, Vad
 
 RATE = 16_000
 _BYTES_A_SECOND = 2 * RATE
@@ -46,7 +46,7 @@ class Listener:
     """Cuts a stream at its pauses, and gives each utterance's words when it ends."""
 
     def __init__(self, recognise: Recogniser) -> None:
-        self._recognise, self._endpointer = recognise, Endpointer()
+        self._recognise, self._endpointer = recognise, Endpointer(vad_mode=Vad.MEDIUM_STRICT)
         self._unheard = self._utterance = b""
         self._start = 0.0
 
