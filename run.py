@@ -27,6 +27,8 @@ def install(requirement: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
+    if sys.version_info < (3, 14):  # noqa: UP036
+        sys.exit("streamid needs Python 3.14 or later.")
     requirement, module = COMMANDS[sys.argv[1]]
     install(requirement)
     sys.exit(subprocess.call([PYTHON, "-m", *module, *sys.argv[2:]], cwd=ROOT))

@@ -1,15 +1,13 @@
 """How long work reports its progress, without knowing who is watching."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
-
-Item = TypeVar("Item")
+from typing import Protocol
 
 
 class Tracker(Protocol):
-    def __call__(self, items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+    def __call__[Item](self, items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
         """Pass the items through, showing how many have gone by."""
 
 
-def untracked(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+def untracked[Item](items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
     return items

@@ -52,7 +52,7 @@ class Call:
         except (OSError, WebSocketException) as error:
             self.fault = str(error) or type(error).__name__
 
-    async def _speak(self, line: "_Line") -> None:
+    async def _speak(self, line: _Line) -> None:
         """A packet leaves when its last sample has been spoken."""
         self.started = time.monotonic()
         for message in self.carrier.opening():

@@ -25,7 +25,7 @@ class Clip:
     """What a message calls it."""
 
     @classmethod
-    def at_full_scale(cls, samples: Floats, rate: int) -> "Clip":
+    def at_full_scale(cls, samples: Floats, rate: int) -> Clip:
         """Scaled first, so that a very quiet recording loses nothing to rounding."""
         gain = 32767 / max(float(np.abs(samples).max(initial=0)), 1e-12)
         return cls(np.rint(samples * gain).astype("<i2"), rate)
@@ -45,7 +45,7 @@ class Clip:
         return buffer.getvalue()
 
     @classmethod
-    def from_flac(cls, data: bytes) -> "Clip":
+    def from_flac(cls, data: bytes) -> Clip:
         pieces, length = [], 0
         try:
             with av.open(io.BytesIO(data), "r", format="flac") as container:

@@ -30,7 +30,7 @@ class Feed:
     format: AudioFormat
     chunks: Iterable[bytes]
 
-    def in_real_time(self, speed: float = 1.0) -> "Feed":
+    def in_real_time(self, speed: float = 1.0) -> Feed:
         def paced() -> Iterator[bytes]:
             due = time.monotonic()
             for chunk in self.chunks:
@@ -83,7 +83,7 @@ def _wav_feed(content: Content, source: AudioSource, channel: int | None) -> Fee
             own = AudioFormat(header.getframerate(), "s16le", header.getnchannels(), channel)
             early_frames = min(header.getnframes() or _WAV_PROBE_BYTES, _WAV_PROBE_BYTES // own.frame_bytes)
             first_byte = start.tell()
-    except (wave.Error, EOFError, RuntimeError):
+    except wave.Error, EOFError, RuntimeError:
         return None
 
     def chunks() -> Iterator[bytes]:

@@ -78,7 +78,7 @@ class Headerless:
         rate = usual if self.sample_rate is None else self.sample_rate
         return AudioFormat(rate, channels=1 if self.channels is None else self.channels)
 
-    def demuxing(self, suffix: str) -> "Demuxing | None":
+    def demuxing(self, suffix: str) -> Demuxing | None:
         """How to read a file that has no signature; None if FFmpeg must find out."""
         if suffix in _WITHOUT_SIGNATURE or not (self.stated or suffix in _HEADERLESS):
             return None

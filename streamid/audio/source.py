@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, cast
+from typing import IO, Any, NamedTuple, TypedDict, Unpack, cast
 
 import av
 import numpy as np
@@ -27,7 +27,6 @@ from streamid.errors import AudioError, ChannelsDifferError, UsageError
 
 _log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 
 MAX_SECONDS = 24 * 3600
 _LEAST_BYTES_A_SECOND = 400  # less than any speech codec takes
@@ -87,7 +86,7 @@ class AudioSource:
     _peeked: list[Decoded] = field(default_factory=list, init=False)
 
     @classmethod
-    def of(cls, audio: "Audio | Content", name: str = "", **options: Unpack[ReadOptions]) -> "AudioSource":
+    def of(cls, audio: Audio | Content, name: str = "", **options: Unpack[ReadOptions]) -> AudioSource:
         """Options that are given replace those of a source. A name's suffix can tell a headerless format."""
         if unknown := options.keys() - ReadOptions.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
@@ -105,7 +104,7 @@ class AudioSource:
         )
 
     @classmethod
-    def _plain(cls, audio: Any, name: str) -> "AudioSource":
+    def _plain(cls, audio: Any, name: str) -> AudioSource:
         if isinstance(audio, (str, os.PathLike)):
             return cls(name or os.fspath(audio), Place(Path(audio)).opened, Path(audio).suffix.lower())
         if hasattr(audio, "__array__"):
@@ -119,10 +118,10 @@ class AudioSource:
         content = audio if isinstance(audio, Content) else content_of(audio)
         return cls(name, lambda: nullcontext(content), Path(name).suffix.lower())
 
-    def with_channels(self, channels: Iterable[int]) -> "AudioSource":
+    def with_channels(self, channels: Iterable[int]) -> AudioSource:
         return dataclasses.replace(self, chosen_channels=tuple(channels))
 
-    def with_all_tracks(self) -> "AudioSource":
+    def with_all_tracks(self) -> AudioSource:
         return dataclasses.replace(self, all_tracks=self.chosen_channels is None or self.all_tracks)
 
     def peek(self) -> AudioFormat:
@@ -232,13 +231,11 @@ class AudioSource:
             _log.warning("%s: %s", self.name, note)
 
 
-Audio: TypeAlias = (
-    str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | NDArray[Any] | AudioSource
-)
+type Audio = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | NDArray[Any] | AudioSource
 """A path, a file's bytes, an open binary file, or an array of samples."""
 
 
-def one_or_many(audio: Audio | Iterable[Item]) -> Iterable[Audio | Item]:
+def one_or_many[Item](audio: Audio | Iterable[Item]) -> Iterable[Audio | Item]:
     """Most forms of one recording can be iterated too."""
     plain = isinstance(audio, (str, bytes, bytearray, memoryview)) or not isinstance(audio, Iterable)
     alone = plain or hasattr(audio, "read") or hasattr(audio, "__array__")

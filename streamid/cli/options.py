@@ -36,7 +36,7 @@ CandidateOption = Annotated[
 ]
 
 
-def settings(config: str, model: str | None, segmenter: str | None = None) -> "Config":
+def settings(config: str, model: str | None, segmenter: str | None = None) -> Config:
     from streamid.config import load_config
 
     given = {"pretrained": model, "segmenter": segmenter}
@@ -45,14 +45,14 @@ def settings(config: str, model: str | None, segmenter: str | None = None) -> "C
 
 def open_recognizer(
     store: str | None, config: str, model: str | None, segmenter: str | None = None
-) -> "Recognizer":
+) -> Recognizer:
     from streamid.service.grants import Grant
     from streamid.service.recognizer import Recognizer
 
     return Recognizer(store, settings(config, model, segmenter), track=progress, grant=Grant.local("cli"))
 
 
-def open_store(store: str | None, config: str, model: str | None) -> "Store":
+def open_store(store: str | None, config: str, model: str | None) -> Store:
     from streamid.service.grants import Grant
     from streamid.service.speakers import Store
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from streamid.names import printable
-from streamid.progress import Item
 
 NOT_ACCEPTED = 1
 BAD_INPUT = 2
@@ -48,7 +47,7 @@ class Complaints(logging.Handler):
         complain(self.format(record))
 
 
-def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """A bar on a terminal, while there is more than one thing to do."""
     if total < 2 or not sys.stderr.isatty():
         yield from items

@@ -2,15 +2,14 @@
 
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
     from streamid.audio.source import ReadOptions
-
-Result = TypeVar("Result")
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -28,7 +27,7 @@ _OPTIONS = {
 }
 
 
-def reads_recordings(command: Callable[..., Result]) -> Callable[..., Result]:
+def reads_recordings[Result](command: Callable[..., Result]) -> Callable[..., Result]:
     """Adds the options to a command, which gets their values as its first argument."""
 
     @functools.wraps(command)
@@ -40,7 +39,7 @@ def reads_recordings(command: Callable[..., Result]) -> Callable[..., Result]:
         AudioSource.of(b"", **options)  # refuses a bad value once, not for each file
         return command(options, **arguments)
 
-    own = list(inspect.signature(command).parameters.values())[1:]
+    own = list(inspect.signature(command, annotation_format=Format.FORWARDREF).parameters.values())[1:]
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _OPTIONS.items()

@@ -85,7 +85,7 @@ def _bfloat16_pairs(values: Floats) -> Floats:
 class _Bfloat16(ir.HalfType):  # type: ignore[misc]
     """An LLVM type that llvmlite lacks."""
 
-    def __new__(cls) -> "_Bfloat16":
+    def __new__(cls) -> _Bfloat16:
         return object.__new__(cls)
 
     def __str__(self) -> str:

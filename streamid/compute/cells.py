@@ -35,7 +35,7 @@ class Cells(NamedTuple):
         )
         return average
 
-    def centred(self) -> "Cells":
+    def centred(self) -> Cells:
         """As if the mean of all the frames had been taken from each."""
         return Cells(self.counts, shifted(np.float32(1), self.moments, self.average(self.means)))
 

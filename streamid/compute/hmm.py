@@ -25,13 +25,13 @@ class States:
         self.statistics_shape = (*weights.shape, 1 + size)
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "States":
+    def of(cls, arrays: Arrays) -> States:
         return cls(*(arrays[part] for part in cls.PARTS))
 
     def arrays(self) -> dict[str, Floats]:
         return {part: getattr(self, part) for part in self.PARTS}
 
-    def select(self, states: Ints) -> "States":
+    def select(self, states: Ints) -> States:
         return States(self.weights[states], self.means[states], self.variances[states])
 
     def log_likelihoods(self, frames: Floats) -> Floats:

@@ -1,11 +1,9 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # All of fastmath except the assumption that NaN and infinity never occur.
 _OPTIONS: dict[str, Any] = {
@@ -15,7 +13,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, without the GIL, and keep the machine code on disk."""
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))

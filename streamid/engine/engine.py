@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from streamid.audio.formats import AudioFormat
 from streamid.config import Config
@@ -20,7 +20,6 @@ from streamid.tasks.task import Task
 
 _log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _WAITING_BLOCKS = 32  # of audio a stream, past which `send` waits
 _WAITING_EVENTS = 256  # unread, past which a stream is not analysed
@@ -57,7 +56,7 @@ class LiveStream:
     events in a task of their own.
     """
 
-    def __init__(self, engine: "Engine", intake: Intake, host: Host) -> None:
+    def __init__(self, engine: Engine, intake: Intake, host: Host) -> None:
         self.engine, self._intake, self._host = engine, intake, host
         self.task = intake.track.task
         self._most_waiting = _WAITING_BLOCKS * intake.block_bytes
@@ -259,7 +258,7 @@ class Engine:
         if hurry or len(self._due) >= min(BATCH_BLOCKS, len(self._streams)):
             self._hurry.set()
 
-    def _spawn(self, write: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
+    def _spawn[Result](self, write: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
         task = asyncio.create_task(write)
         self._writes.add(task)
         task.add_done_callback(self._writes.discard)

@@ -189,7 +189,7 @@ def _score(gallery: Gallery | None, questions: list[list[Statistics]]) -> list[l
     return [list(islice(scores, len(asked))) for asked in questions]
 
 
-def _perform(job: Job, blocks: list[Block]) -> Generator[list[Statistics], list[Scores], None]:
+def _perform(job: Job, blocks: list[Block]) -> Generator[list[Statistics], list[Scores]]:
     task = job.track.task
     for part in task.parts():
         part.prepare(blocks)

@@ -1,7 +1,7 @@
 """One stream, synchronously."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -13,7 +13,7 @@ from streamid.scoring.gallery import Gallery
 from streamid.tasks.events import Event
 from streamid.tasks.task import Task
 
-Chunk: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
+type Chunk = bytes | bytearray | memoryview | NDArray[Any]
 """Bytes in the stream's format, of any length, or an array of its sample type."""
 
 BATCH_BLOCKS = 64

@@ -45,7 +45,7 @@ class Row(NamedTuple):
             return None
         return self._around(gaps[0])
 
-    def label_at(self, end: int) -> tuple[str, "Row"]:
+    def label_at(self, end: int) -> tuple[str, Row]:
         """The first (0) or last (-1) cell, and the row without it."""
         if not (gaps := self._gaps()):
             return _unquoted(self.text), Row(self.where, "")
@@ -53,7 +53,7 @@ class Row(NamedTuple):
         label, rest = (after, before) if end else (before, after)
         return _unquoted(label), Row(self.where, rest)
 
-    def without_label(self) -> list["Row"]:
+    def without_label(self) -> list[Row]:
         """What is left for each end that could be a label."""
         return [rest for label, rest in map(self.label_at, (0, -1)) if label.lower() in _LABELS]
 

@@ -13,7 +13,7 @@ class Tradeoff(NamedTuple):
     passed: NDArray[np.float64]
 
     @classmethod
-    def of(cls, genuine: ArrayLike, impostor: ArrayLike) -> "Tradeoff":
+    def of(cls, genuine: ArrayLike, impostor: ArrayLike) -> Tradeoff:
         genuine, impostor = np.sort(genuine), np.sort(impostor)
         thresholds = np.append(np.union1d(genuine, impostor), np.inf)
         return cls(

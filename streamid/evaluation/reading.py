@@ -33,14 +33,14 @@ class Excerpt:
     """The processor time that this took."""
 
     @classmethod
-    def of(cls, samples: Floats, rate: int) -> "Excerpt":
+    def of(cls, samples: Floats, rate: int) -> Excerpt:
         return cls(rate, lambda: iter(np.split(samples, range(PIECE_SAMPLES, len(samples), PIECE_SAMPLES))))
 
     @classmethod
-    def whole(cls, source: AudioSource) -> "Excerpt":
+    def whole(cls, source: AudioSource) -> Excerpt:
         return cls(source.peek().sample_rate, lambda: source.open_mono()[1])
 
-    def first(self, seconds: float) -> "Excerpt":
+    def first(self, seconds: float) -> Excerpt:
         return Excerpt(self.rate, lambda: _between(self._open(), 0, round(seconds * self.rate)))
 
     def __iter__(self) -> Iterator[Floats]:

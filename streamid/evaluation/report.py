@@ -59,7 +59,7 @@ def _table(systems: Sequence[Figures], columns: dict[str, tuple[str, str]]) -> I
     name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     yield ""
     for name, *figures in rows:
-        yield "  ".join([name.ljust(name_width), *map(str.rjust, figures, widths)])
+        yield "  ".join([name.ljust(name_width), *map(str.rjust, figures, widths, strict=False)])
     yield ""
 
 

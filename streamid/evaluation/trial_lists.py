@@ -57,7 +57,7 @@ def listed_trials(path: Path, folders: list[Path], complain: Callable[[str], Non
     """`folders` holds both sides' audio, or each side's; with none, it is beside the list."""
     sources = [_Source(folder) for folder in folders or [path.parent]]
     sources = [sources[0], sources[-1]]
-    rows = read_list(path, lambda *pair: all(map(_Source.find, sources, pair)))
+    rows = read_list(path, lambda *pair: all(map(_Source.find, sources, pair, strict=True)))
     sides: tuple[Speech, Speech] = {}, {}
     missing: dict[tuple[Path, str], str] = {}
     for where, enrolled, tested, _ in rows:

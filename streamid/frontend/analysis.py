@@ -32,7 +32,7 @@ class Blocks:
     rates: Sequence[int]
     """Of each waveform: 8,000 or 16,000."""
 
-    def select(self, chosen: list[int]) -> tuple["Blocks", list[int]]:
+    def select(self, chosen: list[int]) -> tuple[Blocks, list[int]]:
         """Some of the blocks, and the streams that their renumbered owners stand for."""
         numbers: dict[int, int] = {}
         owners = [numbers.setdefault(owner, len(numbers)) for owner in self.owners[chosen].tolist()]

@@ -58,7 +58,7 @@ class Filterbank:
             floor = _NARROW_FLOOR * power.mean()
         else:
             # Kaldi's floor would flatten a very quiet recording, so there it follows the level down.
-            floor = np.float32(min(_KALDI_FLOOR / self.full_scale**2, _HIGHEST_FLOOR * power.mean()))
+            floor = np.float32(min(_KALDI_FLOOR / self.full_scale**2, float(_HIGHEST_FLOOR * power.mean())))
         logs = np.log(np.maximum(power, floor + np.float32(1e-30)))
         centred: Floats = logs - logs.mean(0)
         return centred

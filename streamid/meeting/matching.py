@@ -45,7 +45,7 @@ class Matcher:
         self._candidates.require_enrolled(gallery)
         self._settings = settings
 
-    def copy(self) -> "Matcher":
+    def copy(self) -> Matcher:
         """For another thread."""
         twin = copy.copy(self)
         twin._candidates = copy.copy(self._candidates)

@@ -3,13 +3,10 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 from streamid.errors import StreamIdError
 from streamid.tasks.events import Event
-
-Answer = TypeVar("Answer")
-Result = TypeVar("Result")
 
 _background = ThreadPoolExecutor(1, "streamid-revision")
 
@@ -20,7 +17,7 @@ class Requests:
         self._lock = RLock()  # a future's callback may make another request
         self._over = False
 
-    def put(self, action: Callable[[], Answer]) -> Future[Answer]:
+    def put[Answer](self, action: Callable[[], Answer]) -> Future[Answer]:
         """Once the task's thread has left for good, the caller's does the work."""
         future: Future[Answer] = Future()
         with self._lock:
@@ -49,7 +46,9 @@ class Requests:
         return events
 
 
-def in_background(request: Future[Answer], work: Callable[[Answer], Result]) -> Future[Result]:
+def in_background[Answer, Result](
+    request: Future[Answer], work: Callable[[Answer], Result]
+) -> Future[Result]:
     """Work on a request's answer without holding up the thread that runs the streams."""
     future: Future[Result] = Future()
 

@@ -29,7 +29,7 @@ class CosineBackEnd:
         self._farther = len(cohort) - max(min(len(cohort), 20), int(NEAREST_SHARE * len(cohort)))
 
     @classmethod
-    def of(cls, arrays: Arrays, band: Band) -> "CosineBackEnd":
+    def of(cls, arrays: Arrays, band: Band) -> CosineBackEnd:
         return cls(*(arrays[f"{band}.{part}"] for part in ("centre", "whitening", "cohort")))
 
     def whitened(self, embeddings: Floats) -> Floats:
@@ -67,7 +67,7 @@ class CosineBackEnd:
         return remoteness
 
     @cached_property
-    def _sphere(self) -> "_Sphere":
+    def _sphere(self) -> _Sphere:
         return _Sphere(self._members, self._cohort, self._farther)
 
 
@@ -77,7 +77,7 @@ class _Sphere:
     def __init__(self, members: Floats, cosines: Affine, farther: int) -> None:
         centred = members - (centre := members.mean(0))
         variances, directions = np.linalg.eigh(Affine(centred.T)(centred.T) / len(members))
-        whitening = (directions / np.sqrt(variances + _RIDGE * variances.mean())).T
+        whitening = (directions / np.sqrt(variances + _RIDGE * variances.mean())).T.astype(np.float32)
         self.whiten = Affine(whitening, -whitening @ centre)
         # Each member as if it had been left out of the cohort.
         squares = np.square(self.whiten(members)).sum(1)

@@ -27,7 +27,7 @@ from streamid.models.protocol import Likeness, Pace, PairScorer, ProbingModel, f
 RELEVANCE = np.float32(1)
 
 
-def load(settings: RecognitionSettings) -> "GmmUbm":
+def load(settings: RecognitionSettings) -> GmmUbm:
     return GmmUbm({band: load_arrays(settings.file(f"gmm-{band}.npz")) for band in Band})
 
 
@@ -81,10 +81,10 @@ class GmmUbm(ProbingModel):
         centred = self._backgrounds[band].adapted(statistics) - space.centre
         return unit_rows(centred - centred @ space.channels.T @ space.channels)
 
-    def probes(self, statistics: Floats, band: Band) -> "_Probes":
+    def probes(self, statistics: Floats, band: Band) -> _Probes:
         return self._spaces[band].probes(self._backgrounds[band].adapted(statistics))
 
-    def probe_scorer(self, profiles: Floats, band: Band) -> Callable[["_Probes"], Floats]:
+    def probe_scorer(self, profiles: Floats, band: Band) -> Callable[[_Probes], Floats]:
         space = self._spaces[band]
         product, scales = space.product(profiles), space.scales(profiles @ space.voices.T)
         return lambda tests: (

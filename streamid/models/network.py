@@ -21,7 +21,7 @@ VARIANCE_FLOOR = 1e-3
 _SHORT_REMOTENESS, _LONG_REMOTENESS = 12.0, -3.35
 
 
-def load(settings: RecognitionSettings) -> "SpeakerNetwork":
+def load(settings: RecognitionSettings) -> SpeakerNetwork:
     return SpeakerNetwork(load_arrays(settings.file("network.npz")))
 
 

@@ -42,7 +42,7 @@ class Match(NamedTuple):
 class Words:
     """Immutable: the models of a vocabulary, for the background or for one speaker."""
 
-    def __init__(self, states: States, chains: Sequence[Ints], background: "Words | None" = None) -> None:
+    def __init__(self, states: States, chains: Sequence[Ints], background: Words | None = None) -> None:
         self.states, self._chains, self._background = states, chains, background or self
         self._pause = np.array([len(states.weights) - len(states_of(SILENCE))])
         count = len(chains)
@@ -51,13 +51,13 @@ class Words:
         self._any_text = connect([*chains, self._pause], links, every, every, [_WORD_COST] * count + [0])
 
     @classmethod
-    def from_phones(cls, phones: States, pronunciations: Sequence[str] = DIGITS) -> "Words":
+    def from_phones(cls, phones: States, pronunciations: Sequence[str] = DIGITS) -> Words:
         rows = [np.concatenate([states_of(phone) for phone in word.split()]) for word in pronunciations]
         ends = np.cumsum([0, *map(len, rows)])
         states = phones.select(np.concatenate([*rows, states_of(SILENCE)]))
         return cls(states, [np.arange(*span) for span in pairwise(ends)])
 
-    def adapted(self, statistics: Floats) -> "Words":
+    def adapted(self, statistics: Floats) -> Words:
         states = self.states
         means = states.means + states.shifts(statistics, _RELEVANCE)
         return Words(States(states.weights, means, states.variances), self._chains, self)

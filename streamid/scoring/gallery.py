@@ -23,7 +23,7 @@ from streamid.scoring.voiceprint import Voiceprint, voiceprints
 class Scores:
     """One test's ratios against everyone in a gallery."""
 
-    gallery: "Gallery"
+    gallery: Gallery
     llrs: Floats
     """In a large gallery, minus infinity for those who are not on the shortlist."""
     threshold_offset: float
@@ -34,7 +34,7 @@ class Scores:
     """How unlike the training speech the test is. Ordinary speech gets about 0."""
 
     @property
-    def plain(self) -> "Scores":
+    def plain(self) -> Scores:
         """Without the caution that holds the error rates: to follow a voice, never to name or accept it."""
         return self if self.plain_llrs is None else replace(self, llrs=self.plain_llrs)
 
@@ -87,7 +87,7 @@ class Gallery:
 
     def changed(
         self, put: Mapping[str, Voiceprint], removed: Iterable[str], watchlist: Iterable[str] = ()
-    ) -> "Gallery":
+    ) -> Gallery:
         """Without `removed`, then with `put` added or replaced. It shares the rest with this one."""
         gallery = copy.copy(self)
         gallery._apply(put, removed)
@@ -122,7 +122,7 @@ class Gallery:
         """Whether a wide-band stream must also be analysed in the telephone band."""
         self._offsets = {band: self._calibration.of(band).threshold_offsets for band in Band}
         if self.needs_narrow:
-            streaming, single = map(min, *self._offsets.values())
+            streaming, single = map(min, *self._offsets.values(), strict=True)
             self._offsets[Band.WIDE] = streaming, single
 
     def position(self, name: str) -> int:
@@ -130,12 +130,12 @@ class Gallery:
             raise NotEnrolledError(f"{name!r} is not enrolled")
         return self.positions[name]
 
-    def with_voice(self, name: str, voice: Statistics) -> "Gallery":
+    def with_voice(self, name: str, voice: Statistics) -> Gallery:
         """As if this were all that is enrolled under the name. The others remain its peers."""
         (voiceprint,) = voiceprints(self.ensemble, [voice])
         return self.changed({name: voiceprint}, (), [self.names[i] for i in self.watchlist])
 
-    def of_voices(self, voices: Mapping[str, Statistics]) -> "Gallery":
+    def of_voices(self, voices: Mapping[str, Statistics]) -> Gallery:
         """A gallery of just these voices, as one another's peers, with the same models and calibration."""
         prints = voiceprints(self.ensemble, list(voices.values()))
         return Gallery(self.ensemble, self._calibration, dict(zip(voices, prints, strict=True)))

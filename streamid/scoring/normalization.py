@@ -26,7 +26,7 @@ def cohort_path(model: SpeakerModel, settings: RecognitionSettings) -> Path:
     return settings.own_folder / f"impostors-{model.score_key}.npz"
 
 
-def normalized(model: SpeakerModel, settings: RecognitionSettings) -> "Normalized":
+def normalized(model: SpeakerModel, settings: RecognitionSettings) -> Normalized:
     """Until `streamid calibrate` has gathered a cohort, it can listen but has no calibration."""
     assert settings.normalization
     path = cohort_path(model, settings)
@@ -36,8 +36,7 @@ def normalized(model: SpeakerModel, settings: RecognitionSettings) -> "Normalize
 def channel_shapes(statistics: Floats, band: Band) -> Floats:
     """The mean log spectrum of each row, less its level: mostly the handset's response."""
     spectra = (statistics[:, -MEL_BINS:] / np.maximum(statistics[:, -CHANNEL_SIZE, None], 1e-6))[:, band.bins]
-    shapes: Floats = spectra - spectra.mean(1, keepdims=True)
-    return shapes
+    return np.asarray(spectra - spectra.mean(1, keepdims=True), np.float32)
 
 
 def channel_types(shapes: Floats, centres: Floats) -> Ints:

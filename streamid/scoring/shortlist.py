@@ -46,7 +46,7 @@ class Shortlists:
                 self._record(sweep, np.array([voice]), lacking, llrs, signs)
         self.llrs[voice, positions[~compared]] = self.plain_llrs[voice, positions[~compared]] = 0
 
-    def _record(self, sweep: "_Sweep", voices: Ints, columns: Ints, llrs: Floats, signs: Signs) -> None:
+    def _record(self, sweep: _Sweep, voices: Ints, columns: Ints, llrs: Floats, signs: Signs) -> None:
         where = voices[:, None], sweep.panel.positions[columns]
         self.plain_llrs[where], self.llrs[where] = llrs, sweep.panel.caution(llrs, signs, columns)
 

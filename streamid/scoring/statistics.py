@@ -20,7 +20,7 @@ class Statistics:
         self.vectors: dict[Band, Floats] = {}
 
     @classmethod
-    def total(cls, parts: Iterable["Statistics"]) -> "Statistics":
+    def total(cls, parts: Iterable[Statistics]) -> Statistics:
         """A sum that shares no memory with its parts."""
         total = cls()
         for part in parts:
@@ -33,7 +33,7 @@ class Statistics:
         wide = self.band_seconds.get(Band.WIDE, 0.0)
         return Band.WIDE if wide > self.seconds / 2 else Band.NARROW
 
-    def add(self, other: "Statistics", keep: float = 1.0) -> None:
+    def add(self, other: Statistics, keep: float = 1.0) -> None:
         """Scale what is here by `keep`, then add `other`."""
         self.seconds = keep * self.seconds + other.seconds
         for band, vector in self.vectors.items():

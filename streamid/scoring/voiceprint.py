@@ -34,7 +34,7 @@ class Voiceprint:
         return _seal(body) + body
 
     @classmethod
-    def from_bytes(cls, data: bytes | None) -> "Voiceprint | None":
+    def from_bytes(cls, data: bytes | None) -> Voiceprint | None:
         """None for one that is damaged, or from another release, whose maths may differ."""
         if data is None or data[:4] != _seal(body := memoryview(data)[4:]):
             return None

@@ -34,5 +34,5 @@ def is_from_vonage(token: str, secret: str) -> bool:
     try:
         claims = jwt.decode(token, key, ["HS256"], options={"verify_aud": False}, leeway=_JWT_SECONDS)
         return "iat" not in claims or time.time() - float(claims["iat"]) < _JWT_SECONDS
-    except (jwt.PyJWTError, ValueError, TypeError, OverflowError):
+    except jwt.PyJWTError, ValueError, TypeError, OverflowError:
         return False

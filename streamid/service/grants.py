@@ -29,7 +29,7 @@ class Grant:
     """In seconds since the epoch."""
 
     @classmethod
-    def local(cls, interface: Interface) -> "Grant":
+    def local(cls, interface: Interface) -> Grant:
         """Whoever can open the store can do anything to it."""
         user = "unknown"
         with suppress(KeyError, OSError):  # a container's user may have no name

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import islice
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from streamid.errors import StoreError
 from streamid.service.events import logs
@@ -22,7 +22,6 @@ from streamid.store.writing import Writer
 
 _log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
@@ -54,7 +53,7 @@ class Journal:
             )
             self._waiting.clear()
 
-    def submit(self, change: Callable[[Writer], Result]) -> Future[Result]:
+    def submit[Result](self, change: Callable[[Writer], Result]) -> Future[Result]:
         """`change` may be run again, if a commit's answer is lost."""
         future: Future[Result] = Future()
         if len(self._waiting) < _MOST_WAITING:
@@ -64,11 +63,11 @@ class Journal:
             future.cancel()
         return future
 
-    async def write(self, change: Callable[[Writer], Result]) -> Result | None:
+    async def write[Result](self, change: Callable[[Writer], Result]) -> Result | None:
         """What `change` gave, once it is committed. None if that must wait for the store."""
         return await self.committed(self.submit(change))
 
-    async def committed(self, future: Future[Result]) -> Result | None:
+    async def committed[Result](self, future: Future[Result]) -> Result | None:
         if not self.is_away:
             await asyncio.wait([asyncio.wrap_future(future)], timeout=_PATIENCE_SECONDS)
             self.is_away = self.is_away or not future.done()

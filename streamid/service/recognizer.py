@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, ParamSpec, Self, TypeAlias, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
@@ -53,13 +53,12 @@ from streamid.tasks.verify import Verify
 
 _log = logging.getLogger(__name__)
 
-FilePath: TypeAlias = str | os.PathLike[str]
-Party = TypeVar("Party", AudioSource, Clip)
-Arguments = ParamSpec("Arguments")
-Outcome = TypeVar("Outcome")
+type FilePath = str | os.PathLike[str]
 
 
-def _in_a_thread(method: Callable[Arguments, Outcome]) -> Callable[Arguments, Coroutine[Any, Any, Outcome]]:
+def _in_a_thread[**Arguments, Outcome](
+    method: Callable[Arguments, Outcome],
+) -> Callable[Arguments, Coroutine[Any, Any, Outcome]]:
     @functools.wraps(method)
     async def awaitable(*arguments: Arguments.args, **options: Arguments.kwargs) -> Outcome:
         return await asyncio.to_thread(method, *arguments, **options)
@@ -300,7 +299,7 @@ class Recognizer:
             _log.warning("a profile was not adapted: %s", error)
 
 
-def _only(parties: list[Party], source: AudioSource) -> Party:
+def _only[Party: (AudioSource, Clip)](parties: list[Party], source: AudioSource) -> Party:
     if len(parties) > 1:
         with AudioError.about(source.name):
             raise ChannelsDifferError

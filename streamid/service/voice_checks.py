@@ -59,7 +59,9 @@ def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: 
         )
     if len(new) > 1:
         rests = (Statistics.total([enrolled, *voices[:i], *voices[i + 1 :]]) for i in range(len(new)))
-        lowest, odd = min(zip(map(llr, voices, rests), [one.clip.source for one in new], strict=True))
+        lowest, odd = min(
+            zip(map(llr, voices, rests, strict=True), [one.clip.source for one in new], strict=True)
+        )
         if lowest < _ODD_RECORDING_BELOW:
             raise EnrollmentError(f"{odd}: a different voice from the rest of the speech for {name!r}")
 

@@ -185,7 +185,7 @@ def _located(location: str | Path | None) -> tuple[URL, str]:
         return URL.create("sqlite", database=os.path.abspath(os.path.expanduser(location))), location
     try:
         url = sqlalchemy.make_url(location)
-    except (ValueError, ArgumentError):  # its message may quote a password
+    except ValueError, ArgumentError:  # its message may quote a password
         raise StoreError("the store's URL is malformed, or has a bad port") from None
     label = url.set(query={}).render_as_string(hide_password=True)
     if url.get_backend_name() in ("postgresql", "postgres"):

@@ -53,7 +53,7 @@ class _AesGcm(Cipher):
             return self._aead.decrypt(
                 sealed[:_NONCE_BYTES], memoryview(sealed)[_NONCE_BYTES:], context.encode()
             )
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise CipherError("encrypted data is damaged, or has been altered") from None
 
 

@@ -1,12 +1,13 @@
 """The queries, within one transaction. People are given by their ids."""
 
 import hashlib
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, case, func, select
 
@@ -14,8 +15,6 @@ from streamid.consent import Consent
 from streamid.store.encryption import Cipher, CipherError
 from streamid.store.records import Attachment, Change, Derived, Entry, Person, Recording, Speaker, State
 from streamid.store.schema import attachments, changes, profiles, recordings, speakers, state, statistics
-
-Item = TypeVar("Item")
 
 _IDS_A_QUERY = 500
 
@@ -161,9 +160,8 @@ class Reader:
 _MEMBERS = select(speakers.c.id, speakers.c.name, speakers.c.state)
 
 
-def batched(items: Iterable[Item], size: int = _IDS_A_QUERY) -> Iterator[list[Item]]:
-    listed = list(items)
-    return (listed[start : start + size] for start in range(0, len(listed), size))
+def batched[Item](items: Iterable[Item]) -> Iterator[tuple[Item, ...]]:
+    return itertools.batched(items, _IDS_A_QUERY, strict=False)
 
 
 def short_hash(name: str) -> int:

@@ -65,7 +65,7 @@ class IdentityByChannel(Identity):
     """Counted from 1."""
 
     @classmethod
-    def of(cls, channels: dict[int, Identity], top: int) -> "IdentityByChannel":
+    def of(cls, channels: dict[int, Identity], top: int) -> IdentityByChannel:
         each = channels.values()
         best = dict(sorted((pair for one in each for pair in one.scores.items()), key=lambda pair: pair[1]))
         scores = {name: best[name] for name in sorted(best, key=lambda name: -best[name])[: top or None]}

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from streamid.audio.channels import Wiring
 from streamid.audio.clips import Clip
@@ -16,7 +15,7 @@ from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event
 
-Steps: TypeAlias = Generator[list[Statistics], list[Scores], list[Event]]
+type Steps = Generator[list[Statistics], list[Scores], list[Event]]
 """Yield statistics to get the scores of each, batched with all other streams'; return events."""
 
 
@@ -88,7 +87,7 @@ class Task(ABC):
     def close(self) -> None:  # noqa: B027
         """The stream is over, however it ended, and nothing else will be called."""
 
-    def parts(self) -> Iterator["Task"]:
+    def parts(self) -> Iterator[Task]:
         """This task, and those that it wraps."""
         yield self
 

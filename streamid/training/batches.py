@@ -58,7 +58,7 @@ def detector_batch(bank: Bank, size: int, frames: int, rng: Generator) -> tuple[
             power[row] = noise * _response(rng, handset=rng.random() < 0.3)
             continue
         channel = rng.choice([DRY, ROOM, LINE], p=[0.4, 0.4, 0.2])
-        _add_phrases(bank, channel, power[row], labels[row], rng)
+        _add_phrases(bank, int(channel), power[row], labels[row], rng)
         spoken = power[row][labels[row] > 0]
         power[row] += _at_ratio(noise, spoken, rng.uniform(2, 45)) if len(spoken) else noise
         power[row] *= _response(rng, handset=channel != LINE and rng.random() < 0.3)

@@ -97,7 +97,7 @@ def _quantised(
     """What a `CellModel` needs, and each speaker's cells."""
     prior_mean, with_deltas = _cepstra(speech, spectra, band)
     frames = [own[:, : len(prior_mean)] for own in with_deltas]
-    scales = 1 / (some := _some(frames)).std(0)
+    scales = np.reciprocal((some := _some(frames)).std(0), dtype=np.float32)
     centres = fit_centres(some * scales, _CELLS, rng).astype(np.float16)
     quantiser = Quantiser(centres.astype(np.float32))
     speakers = [compensated(quantiser.cells(own * scales), band) for own in frames]

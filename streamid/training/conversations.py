@@ -28,7 +28,7 @@ class Talker(NamedTuple):
     """For each frame."""
 
     @classmethod
-    def of(cls, audio: Floats) -> "Talker":
+    def of(cls, audio: Floats) -> Talker:
         """A recording at one level, with its long pauses shortened."""
         frames = audio[: len(audio) // _HOP * _HOP].reshape(-1, _HOP)
         decibels = 10 * np.log10(np.square(frames).mean(1) + 1e-12)

@@ -30,7 +30,7 @@ class Plan:
     track: Tracker
 
     @classmethod
-    def of(cls, run: TrainingRun, name: str, default_steps: int) -> "Plan":
+    def of(cls, run: TrainingRun, name: str, default_steps: int) -> Plan:
         """A checkpoint belongs to one corpus, seed and length of training."""
         steps = run.steps or default_steps
         checkpoint = run.work_folder / f"{name}-{run.bank.digest}-{steps}.pt"

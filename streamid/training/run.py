@@ -32,7 +32,7 @@ class TrainingRun:
     def prepare(
         cls, speech: Path, noise: Path | None, rooms: Path | None, folder: Path, *,
         seed: int, steps: int | None, deadline: float, track: Tracker, options: ReadOptions | None = None,
-    ) -> "TrainingRun":  # fmt: skip
+    ) -> TrainingRun:  # fmt: skip
         voices = [voice for voice in find_voices(speech, options) if not voice.held_out]
         if len(voices) < _FEWEST_VOICES:
             raise UsageError(

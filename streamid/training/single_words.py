@@ -54,5 +54,5 @@ def _clip_starts(index: Path) -> dict[str, list[int]]:
                 row["speaker"].strip(): [round(float(s) * WIDE_RATE) for s in row["clip_starts"].split(",")]
                 for row in csv.DictReader(lines, delimiter="\t", restval="")
             }
-        except (KeyError, ValueError, OverflowError):
+        except KeyError, ValueError, OverflowError:
             raise UsageError(f"{index}: needs the columns speaker and clip_starts (`0,0.6,1.3`)") from None

@@ -20,7 +20,7 @@ def whisper_segments(text: str) -> list[Segment]:
     for document in _documents(text):
         try:
             segments += _segments(document)
-        except (AttributeError, LookupError, TypeError, OverflowError):
+        except AttributeError, LookupError, TypeError, OverflowError:
             raise UsageError(
                 "this JSON is not that of Whisper, faster-whisper, WhisperX or whisper.cpp"
             ) from None

@@ -60,6 +60,6 @@ def test_any_company(each_preset, company):
         async with Engine(each_preset) as engine:
             opened = [await engine.open(task(), audio_format) for audio_format, task, _ in company]
             chunks = [cut(audio(audio_format), sizes) for audio_format, _, sizes in company]
-            return await asyncio.gather(*map(converse, opened, chunks))
+            return await asyncio.gather(*map(converse, opened, chunks, strict=True))
 
     assert asyncio.run(run_all()) == [expected(each_preset, fmt, task) for fmt, task, _ in company]

@@ -208,7 +208,7 @@ def test_chunking_and_neighbours_change_nothing(tiny):
                 pieces(audio, size)
                 for (_, audio), size in zip(streams, [333, 160, 8000, 70_001], strict=True)
             ]
-            return await asyncio.gather(*map(converse, opened, cut))
+            return await asyncio.gather(*map(converse, opened, cut, strict=True))
 
     assert len(alone[0]) > 40
     assert asyncio.run(together()) == alone

@@ -52,7 +52,7 @@ def demo(
     note("Next: `streamid enroll YOUR_NAME`, then `streamid monitor`.")
 
 
-async def _run(recognizer: "Recognizer", as_json: bool) -> None:
+async def _run(recognizer: Recognizer, as_json: bool) -> None:
     import asyncio
     from itertools import accumulate
 

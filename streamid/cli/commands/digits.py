@@ -52,7 +52,7 @@ def register(app: typer.Typer) -> None:
 @_digits.command()
 @reads_recordings
 def enroll(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     name: _NameArgument,
     recordings: Annotated[
         list[str] | None, typer.Argument(metavar="[DIGITS FILE]...", help="With none, you are prompted.")
@@ -88,7 +88,7 @@ def enroll(
 @_digits.command()
 @reads_recordings
 def verify(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     name: _NameArgument,
     device: DeviceOption = None,
     source: _InputOption = None,
@@ -134,7 +134,7 @@ def question(
 @_digits.command()
 @reads_recordings
 def train(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     speech: SpeechArgument,
     commands: Annotated[Path, typer.Argument(metavar="COMMANDS", help="Speech Commands, to calibrate on.")],
     out: Annotated[Path, typer.Option(help="The folder for the model.")] = Path("streamid-models"),
@@ -158,18 +158,18 @@ def train(
 
 
 def _run(
-    recognizer: "Recognizer",
-    task: "Challenge | Lesson",
+    recognizer: Recognizer,
+    task: Challenge | Lesson,
     source: str | None,
     device: str | None,
-    reading: "ReadOptions",
+    reading: ReadOptions,
     as_json: bool,
 ) -> None:
     _show(task.prompt, as_json)  # first: opening a pipe waits for audio, which waits for the prompt
     with open_feed(source, device, reading, paced=False) as feed:
         stream = recognizer.stream(task, feed.format)
 
-        def show(events: list["Event"]) -> None:
+        def show(events: list[Event]) -> None:
             for event in events:
                 if event.type != "question":
                     _show(event, as_json)
@@ -191,7 +191,7 @@ def _read_answer(*, twice: bool = False) -> str | None:
         return None
 
 
-def _show(event: "Event", as_json: bool) -> None:
+def _show(event: Event, as_json: bool) -> None:
     from streamid.prompted import DigitEnrollment, Prompt, PromptVerdict, Question
 
     if as_json:

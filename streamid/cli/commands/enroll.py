@@ -41,7 +41,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def enroll(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE...]", help="With none, the microphone.")
@@ -107,11 +107,11 @@ def enroll(
 
 
 def _readable(
-    read: Callable[[Path], list["Clip"]], paths: list[Path], guard: Callable[[], AbstractContextManager[None]]
-) -> Iterator["Clip"] | None:
+    read: Callable[[Path], list[Clip]], paths: list[Path], guard: Callable[[], AbstractContextManager[None]]
+) -> Iterator[Clip] | None:
     """The speech of the files that can be read, each when it is wanted; None if none can."""
 
-    def each() -> Iterator[list["Clip"]]:
+    def each() -> Iterator[list[Clip]]:
         for path in paths:
             with guard():
                 clips = read(path)
@@ -125,8 +125,8 @@ def _readable(
 
 
 def _record(
-    recognizer: "Recognizer", device: str | None, channel: int | None, seconds: float
-) -> Iterator["Clip"]:
+    recognizer: Recognizer, device: str | None, channel: int | None, seconds: float
+) -> Iterator[Clip]:
     """Only once it is asked for, so that a refusal of the name comes before any speech."""
     from rich.console import Console
     from rich.progress import Progress
@@ -149,7 +149,7 @@ def _record(
     yield from task.clips()
 
 
-def _report(result: "Enrollment", as_json: bool) -> None:
+def _report(result: Enrollment, as_json: bool) -> None:
     if as_json:
         say_json(
             {

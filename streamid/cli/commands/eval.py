@@ -26,7 +26,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def evaluate(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     folder: Annotated[
         Path | None,
         typer.Argument(metavar="DIR", help="DIR/<name>/<audio files>, DIR/index.tsv or Kaldi data."),
@@ -104,7 +104,7 @@ def evaluate(
     return BAD_INPUT if faults else 0
 
 
-def _systems(configs: list[str], models: list[str], segmenter: str | None) -> Iterator["System"]:
+def _systems(configs: list[str], models: list[str], segmenter: str | None) -> Iterator[System]:
     """Loaded when first asked for, so that a bad list is refused without that wait."""
     from streamid.evaluation.system import System
 
@@ -113,7 +113,7 @@ def _systems(configs: list[str], models: list[str], segmenter: str | None) -> It
     yield from [System(name, config) for name, config in chosen.items()]
 
 
-def _trials(folders: list[Path], listed: Path | None, enroll_count: int | None, reader: "Reader") -> "Trials":
+def _trials(folders: list[Path], listed: Path | None, enroll_count: int | None, reader: Reader) -> Trials:
     from streamid.evaluation.corpus import read_speakers
     from streamid.evaluation.trial_lists import listed_trials
     from streamid.evaluation.trials import everyone_against_everything, split
@@ -129,9 +129,9 @@ def _trials(folders: list[Path], listed: Path | None, enroll_count: int | None, 
 
 
 def _measure_trials(
-    systems: Iterator["System"], trials: "Trials", reader: "Reader", target_prior: float,
+    systems: Iterator[System], trials: Trials, reader: Reader, target_prior: float,
     plots: Path | None, score_file: Path | None,
-) -> list["Figures"]:  # fmt: skip
+) -> list[Figures]:  # fmt: skip
     from streamid.evaluation.recognition import recognition_figures, require_both_kinds, tradeoff
     from streamid.evaluation.report import score_lines
     from streamid.evaluation.scoring import score
@@ -158,9 +158,9 @@ def _measure_trials(
 
 
 def _measure_meetings(
-    systems: Iterator["System"], audio: Path, rttm: Path | None, folder: Path | None, reader: "Reader",
+    systems: Iterator[System], audio: Path, rttm: Path | None, folder: Path | None, reader: Reader,
     collar: float, live: bool,
-) -> list["Figures"]:  # fmt: skip
+) -> list[Figures]:  # fmt: skip
     from streamid.evaluation.corpus import read_speakers
     from streamid.evaluation.meetings import meeting_figures
     from streamid.evaluation.references import find_meetings

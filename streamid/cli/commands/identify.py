@@ -28,7 +28,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def identify(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Recordings, or folders of them.")],
     top: Annotated[int, typer.Option(min=0, help="How many scores to give; 0 for everyone's.")] = 5,
     candidates: CandidateOption = None,
@@ -58,7 +58,7 @@ def identify(
     return batch.status
 
 
-def _report(path: Path, channel: int | None, identity: "Identity", as_json: bool) -> None:
+def _report(path: Path, channel: int | None, identity: Identity, as_json: bool) -> None:
     if as_json:
         record = identity.to_dict()
         del record["type"], record["time"]
@@ -67,7 +67,7 @@ def _report(path: Path, channel: int | None, identity: "Identity", as_json: bool
         say(f"{path}{f', channel {channel}' if channel else ''}: {_in_words(identity)}")
 
 
-def _in_words(identity: "Identity") -> str:
+def _in_words(identity: Identity) -> str:
     if identity.status == "no_speech":
         return "no speech"
     scores = "".join(f", {name} {llr:+.1f}" for name, llr in identity.scores.items())

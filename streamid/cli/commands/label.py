@@ -36,7 +36,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def label(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A recording of a meeting.")],
     output_format: Annotated[
         Format | None, typer.Option("--format", help="By default rttm, or txt with a transcript.")
@@ -118,13 +118,13 @@ def label(
     raise typer.Exit(batch.status)
 
 
-def _write(turns: Iterable["Turn"], output_format: Format, cues: list[Cue] | None, recording: str) -> None:
+def _write(turns: Iterable[Turn], output_format: Format, cues: list[Cue] | None, recording: str) -> None:
     """The turns as they come, then the talk time."""
     from streamid.meeting.talk import Talk, talk_lines
 
     talk = Talk()
 
-    def counted() -> Iterator["Turn"]:
+    def counted() -> Iterator[Turn]:
         for turn in turns:
             talk.add(turn)
             yield turn

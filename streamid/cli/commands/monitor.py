@@ -32,7 +32,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def monitor(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     device: DeviceOption = None,
     list_devices: Annotated[
         bool, typer.Option("--list-devices", help="Show the microphones and stop.")
@@ -80,8 +80,8 @@ def monitor(
 
 @contextlib.contextmanager
 def open_feed(
-    source: str | None, device: str | None, reading: "ReadOptions", *, paced: bool, all_tracks: bool = False
-) -> Iterator["Feed"]:
+    source: str | None, device: str | None, reading: ReadOptions, *, paced: bool, all_tracks: bool = False
+) -> Iterator[Feed]:
     from streamid.audio import feeds, microphone
     from streamid.audio.source import AudioSource
 

@@ -65,7 +65,7 @@ def serve(
         run(_serve_until_stopped(starting, origin))
 
 
-def _link_to_other_servers(store: str | None) -> "Link | None":
+def _link_to_other_servers(store: str | None) -> Link | None:
     from streamid.store.database import postgresql_options
 
     if (options := postgresql_options(store)) is None:
@@ -87,7 +87,7 @@ def _allow_many_sockets() -> None:
 
 
 async def _serve_until_stopped(
-    starting: "AbstractAsyncContextManager[Server | Supervisor]", origin: str
+    starting: AbstractAsyncContextManager[Server | Supervisor], origin: str
 ) -> None:
     import asyncio
 

@@ -243,7 +243,7 @@ def _when(time: datetime | None) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else "never"
 
 
-def _in_words(speaker: "Speaker") -> str:
+def _in_words(speaker: Speaker) -> str:
     if speaker.state == "opted_out":
         return "opted out"
     remarks = {

@@ -29,7 +29,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def train(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     speech: SpeechArgument,
     out: Annotated[Path, typer.Option(help="The folder for the models, and for checkpoints.")] = Path(
         "streamid-models"
@@ -68,7 +68,7 @@ def train(
 
 @reads_recordings
 def calibrate(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     speech: Annotated[Path | None, _SPEECH] = None,
     outside: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Instead of DIR: past claims, with an outside score.")

@@ -25,7 +25,7 @@ def register(app: typer.Typer) -> None:
 
 @reads_recordings
 def verify(
-    reading: "ReadOptions",
+    reading: ReadOptions,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Who the speaker claims to be.")] = None,
     paths: Annotated[list[Path] | None, typer.Argument(metavar="FILE...")] = None,
     trials: Annotated[Path | None, typer.Option(help="A list with lines of `<name> <audio path>`.")] = None,
@@ -66,21 +66,21 @@ def verify(
 
 
 def _claimed(
-    recognizer: "Recognizer",
+    recognizer: Recognizer,
     name: str,
     paths: list[Path],
     outside: float | None,
-    reading: "ReadOptions",
+    reading: ReadOptions,
     batch: Batch,
-) -> Iterator[tuple[Path, "Verification"]]:
+) -> Iterator[tuple[Path, Verification]]:
     for path in progress(paths, "Verifying", len(paths)):
         with batch.item():
             yield path, recognizer.verify(name, path, outside=outside, **reading)
 
 
 def _listed(
-    recognizer: "Recognizer", trials: Path, reading: "ReadOptions", batch: Batch
-) -> Iterator[tuple[Path, "Verification"]]:
+    recognizer: Recognizer, trials: Path, reading: ReadOptions, batch: Batch
+) -> Iterator[tuple[Path, Verification]]:
     """In the order given, though a recording is streamed once for all the claims on it. None adapts."""
     from streamid.audio.source import AudioSource
     from streamid.cli.trials import read_trials

@@ -28,7 +28,9 @@ def clean_weights(weights: Floats, cues: Floats) -> Floats:
     clean = weights.copy()
     for block in range(len(weights)):
         own = cues[block * STEPS_A_BLOCK : (block + 1) * STEPS_A_BLOCK]
-        clean[block] *= np.float32((1 - own[:, OVERLAP].mean()) ** 2 * min(1.0, 1.5 * own[:, SPEECH].mean()))
+        clean[block] *= np.float32(
+            (1 - own[:, OVERLAP].mean()) ** 2 * min(1.0, 1.5 * float(own[:, SPEECH].mean()))
+        )
     return clean
 
 
@@ -100,7 +102,7 @@ def main_path(
     for step in range(steps):
         block = step // STEPS_A_BLOCK
         if step % STEPS_A_BLOCK == 0:
-            spoken = max(cues[step : step + STEPS_A_BLOCK, SPEECH].sum(), 1.0)
+            spoken = max(float(cues[step : step + STEPS_A_BLOCK, SPEECH].sum()), 1.0)
             for who in range(voices):
                 fits[who] = 0.0
                 for part, scale in enumerate(scales):

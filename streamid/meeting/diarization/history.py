@@ -48,7 +48,7 @@ class History:
             self.cues[rows].reshape(-1, DETECTED + 1),
         )
 
-    def copy(self) -> "History":
+    def copy(self) -> History:
         twin = copy.copy(self)
         twin._keep(0, self.end)
         return twin

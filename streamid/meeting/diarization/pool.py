@@ -45,5 +45,5 @@ class Pool:
     def total(self, rows: Ints) -> Statistics:
         return Statistics.total(self.statistics[row] for row in rows)
 
-    def copy(self) -> "Pool":
+    def copy(self) -> Pool:
         return copy.copy(self)

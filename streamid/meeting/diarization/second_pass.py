@@ -78,6 +78,6 @@ def _first_speakers(
     sums, weights = (totals(rows, starts, len(firsts)) for rows in (pool.sums, pool.weights))
     speakers = cluster(sums, weights, scales, priors, fewest=fewest, most=most, groups=groups[firsts])
     for _ in range(2):
-        moved = nearest(sums, weights, speakers, speakers.max() + 1, scales)
+        moved = nearest(sums, weights, speakers, int(speakers.max()) + 1, scales)
         speakers = np.unique(np.where(groups[firsts] == FREE, moved, speakers), return_inverse=True)[1]
     return speakers[starts]

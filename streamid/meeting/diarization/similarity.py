@@ -26,7 +26,7 @@ def new_scales(traits: Sequence[Traits], sizes: Sequence[int]) -> Doubles:
         (end - size, end, t.context, t.agreement, 1 - t.drift, t.strangers, t.sharpness, t.evidence)
         for t, size, end in zip(traits, sizes, ends, strict=True)
     ]
-    return np.column_stack([rows, np.full(len(rows), _FIRST_GUESS_PAIRS)])
+    return np.column_stack([np.array(rows), np.full(len(rows), _FIRST_GUESS_PAIRS)])
 
 
 @kernel

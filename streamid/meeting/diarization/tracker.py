@@ -261,7 +261,9 @@ class Tracker:
 
 def _ends(blocks: int, cues: Floats) -> bool:
     """Whether a piece of so many blocks ends before the block with these cues."""
-    return blocks >= _PIECE_BLOCKS or (blocks >= _SHORTEST_PIECE_BLOCKS and cues[:, CHANGE].max() > 0.3)
+    return blocks >= _PIECE_BLOCKS or (
+        blocks >= _SHORTEST_PIECE_BLOCKS and float(cues[:, CHANGE].max()) > 0.3
+    )
 
 
 def _put(piece: _Piece, pool: Pool, history: History) -> None:

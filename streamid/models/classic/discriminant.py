@@ -51,8 +51,7 @@ class Expansion(ABC):
         """The likeliest shift of all the frames, which is mostly the telephone's doing."""
         means, variances = self.mixture.means, self.mixture.variances
         precision = (counts / variances).sum(1, keepdims=True) + np.float32(1e-6)
-        line: Floats = ((sums - counts * means) / variances).sum(1, keepdims=True) / precision
-        return line
+        return np.asarray(((sums - counts * means) / variances).sum(1, keepdims=True) / precision, np.float32)
 
     @abstractmethod
     def expand(self, counts: Floats, sums: Floats) -> Floats:

@@ -24,7 +24,7 @@ STATES_A_PHONE = 3
 _RELEVANCE = 16
 
 
-def load(settings: RecognitionSettings) -> "PhoneHmm":
+def load(settings: RecognitionSettings) -> PhoneHmm:
     return PhoneHmm({band: load_arrays(settings.file(f"hmm-{band}.npz")) for band in Band})
 
 
@@ -96,7 +96,6 @@ class PhoneHmm(PhraseModel):
 
         def score(statistics: Floats) -> Floats:
             frames = statistics[:, :: model.statistics_shape[-1]].sum(1, keepdims=True)
-            scores: Floats = product(statistics) / np.maximum(frames, 1)
-            return scores
+            return np.asarray(product(statistics) / np.maximum(frames, 1), np.float32)
 
         return score

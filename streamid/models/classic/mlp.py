@@ -19,7 +19,7 @@ _WEIGHT_DECAY = 0.3
 _SPEAKERS_A_PASS = 8  # their units stay in cache
 
 
-def load(settings: RecognitionSettings) -> "Perceptrons":
+def load(settings: RecognitionSettings) -> Perceptrons:
     return Perceptrons("mlp", settings)
 
 

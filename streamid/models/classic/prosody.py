@@ -22,7 +22,7 @@ _PRIOR_COUNT = 30
 _FEWEST_FRAMES = 20
 
 
-def load(settings: RecognitionSettings) -> "Prosody":
+def load(settings: RecognitionSettings) -> Prosody:
     return Prosody(load_arrays(settings.file("prosody.npz")))
 
 
@@ -70,7 +70,6 @@ class Prosody(SpeakerModel):
 
         def score(statistics: Floats) -> Floats:
             voiced = statistics[:, SPANS["pitch"]].sum(1, keepdims=True)
-            scores: Floats = ratios(statistics) / np.maximum(voiced, _FEWEST_FRAMES)
-            return scores
+            return np.asarray(ratios(statistics) / np.maximum(voiced, _FEWEST_FRAMES), np.float32)
 
         return score

@@ -117,8 +117,8 @@ class NGramModel(PhraseModel):
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         counts, prior = np.maximum(statistics, 0), np.float32(self._grams.prior_count)
-        ratios: Floats = (counts / self._background[band] + prior) / (counts.sum(1, keepdims=True) + prior)
-        return np.log(ratios)
+        ratios = (counts / self._background[band] + prior) / (counts.sum(1, keepdims=True) + prior)
+        return np.log(ratios).astype(np.float32)
 
     def scorer(self, profiles: Floats, band: Band) -> Scorer:
         product = Affine(profiles)
@@ -127,6 +127,6 @@ class NGramModel(PhraseModel):
             counts = np.maximum(statistics, 0)
             # A count that has faded under 1 must not grow.
             weights = np.minimum(counts, counts ** np.float32(self._grams.discount))
-            return product(weights / np.maximum(weights.sum(1, keepdims=True), 1))
+            return product(np.asarray(weights / np.maximum(weights.sum(1, keepdims=True), 1), np.float32))
 
         return score

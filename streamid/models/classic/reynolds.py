@@ -23,7 +23,7 @@ _MOST_COMPONENTS = 64
 _FRAMES_FOR_COMPONENTS = ((9000, _MOST_COMPONENTS), (800, 32), (0, 16))
 
 
-def load(settings: RecognitionSettings) -> "SpeakerMixtures":
+def load(settings: RecognitionSettings) -> SpeakerMixtures:
     return SpeakerMixtures("reynolds", mel_spectra, settings)
 
 

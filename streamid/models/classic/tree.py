@@ -20,7 +20,7 @@ _FEWEST_FRAMES = 40  # to split a node
 _INVERSE_DECAY = 0.003
 
 
-def load(settings: RecognitionSettings) -> "TreeNetworks":
+def load(settings: RecognitionSettings) -> TreeNetworks:
     return TreeNetworks("tree", settings)
 
 

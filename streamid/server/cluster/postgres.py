@@ -111,5 +111,5 @@ class PostgresLink:
                 if number == count:
                     for frame in msgpack.unpackb(base64.b64decode("".join(pieces))):
                         deliver(frame)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 logs.record("a notification was not from streamid", logging.WARNING)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -21,9 +21,6 @@ from streamid.service.sessions.call_requests import NoSuchCallError, ask_call
 from streamid.tasks.events import Verification
 
 routes = APIRouter(prefix="/v1/calls", tags=["Calls"], dependencies=[Depends(refuse_unknown_parameters)])
-
-
-Asked = TypeVar("Asked", bound=Section)
 
 
 class PromptRequest(Section):
@@ -84,7 +81,7 @@ async def _fields(request: Request, grant: ClientGrant) -> dict[str, Any]:
 _Fields = Annotated[dict[str, Any], Depends(_fields)]
 
 
-def _parsed(kind: type[Asked], fields: dict[str, Any]) -> Asked:
+def _parsed[Asked: Section](kind: type[Asked], fields: dict[str, Any]) -> Asked:
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

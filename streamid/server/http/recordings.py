@@ -16,8 +16,8 @@ from streamid.consent import Consent
 from streamid.errors import UsageError
 from streamid.server.http.context import ClientGrant, Name, Segment, ServerServices, refuse_unknown_parameters
 from streamid.service.recognizer import Recognizer
-from streamid.service.sessions.uploads import Result, Uploads
-from streamid.tasks.events import Enrollment, Identity, Verification
+from streamid.service.sessions.uploads import Uploads
+from streamid.tasks.events import Enrollment, Event, Identity, Verification
 
 routes = APIRouter(prefix="/v1", tags=["Recordings"], dependencies=[Depends(refuse_unknown_parameters)])
 
@@ -52,7 +52,7 @@ class _Upload:
     def with_notes(self, answer: dict[str, Any]) -> dict[str, Any]:
         return answer | ({"notes": self._notes} if self._notes else {})
 
-    async def run(
+    async def run[Result: Event](
         self, mode: Scope, work: Callable[[Recognizer, AudioSource, int], Result], claim: str | None = None
     ) -> Result:
         def on_source(recognizer: Recognizer, body: io.BytesIO, since: int) -> Result:

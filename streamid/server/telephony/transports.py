@@ -89,7 +89,7 @@ class AudioSocketTransport:
         try:
             header = await self._reader.readexactly(audiosocket.HEADER_BYTES)
             return [header + await self._reader.readexactly(audiosocket.payload_bytes(header))]
-        except (asyncio.IncompleteReadError, OSError):
+        except asyncio.IncompleteReadError, OSError:
             return []
 
     async def close(self, error: StreamIdError | None) -> None:

@@ -44,7 +44,7 @@ async def close(
             if last is not None:
                 await socket.send(last)
             await socket.close(code, reason.decode(errors="ignore"))
-    except (ConnectionClosed, TimeoutError):
+    except ConnectionClosed, TimeoutError:
         socket.transport.abort()
     finally:
         reading.cancel()

@@ -19,12 +19,12 @@ class Connection(ServerConnection):
     """Called as a message arrives, which for a large one takes a while."""
     intercept: Callable[[bytes], None] | None = None
     """Gets what arrives in place of the library, which it can reach by `parse`."""
-    _lobby: "Lobby | None" = None
+    _lobby: Lobby | None = None
     _allowance = 0
     _held = b""
     _has_spoken = False
 
-    def await_token(self, lobby: "Lobby", allowance: int) -> None:
+    def await_token(self, lobby: Lobby, allowance: int) -> None:
         """Read only this many bytes until `trust`.
 
         A limit on each message would refuse the audio that a browser sends right behind its token.

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, StrictBool, StrictInt
 
@@ -19,8 +19,6 @@ from streamid.server.websocket.handler import Message, ModeHandler, unexpected
 from streamid.service.recognizer import Recognizer
 from streamid.tasks.events import Event
 from streamid.transcripts.words import Word
-
-Answer = TypeVar("Answer")
 
 
 class _Command(Message):
@@ -116,6 +114,6 @@ class Labelling(ModeHandler):
             await _answer(stream, self.task.tell(Refusal(stream.seconds, refusal.code, str(refusal))))
 
 
-async def _answer(stream: LiveStream, request: Future[Answer]) -> Answer:
+async def _answer[Answer](stream: LiveStream, request: Future[Answer]) -> Answer:
     stream.wake()
     return await asyncio.wrap_future(request)

@@ -38,7 +38,7 @@ class Wire:
             return {"type": "audio", "data": data}
         try:
             message = _from_json(data) if isinstance(data, str) else _from_msgpack(data)
-        except (ValueError, msgpack.OutOfData):
+        except ValueError, msgpack.OutOfData:
             kind = (
                 "text message is not JSON"
                 if isinstance(data, str)

@@ -34,7 +34,7 @@ class Sinks:
     metrics: Metrics
     journal: Journal
     audit: AuditLog | None
-    outbox: "Outbox | None"
+    outbox: Outbox | None
 
     def refused(self, error: StreamIdError, **fields: object) -> None:
         self.metrics.refusals.labels(error.code).inc()

@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import TypeVar
 
 from streamid.config.calls import Scope
 from streamid.errors import CapacityError
@@ -17,8 +16,6 @@ from streamid.service.recognizer import Recognizer
 from streamid.service.sessions.services import Services
 from streamid.service.sessions.session import Session
 from streamid.tasks.events import Event
-
-Result = TypeVar("Result", bound=Event)
 
 _LARGEST_AT_ONCE = 8  # bodies of the largest size that may be in memory
 _GIVING_WAY_SECONDS = 0.02
@@ -34,7 +31,7 @@ class Uploads:
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    async def run(
+    async def run[Result: Event](
         self, grant: Grant, mode: Scope, body: AsyncIterable[bytes], stated_bytes: int,
         work: Callable[[Recognizer, io.BytesIO, int], Result], *, claim: str | None = None,
     ) -> Result:  # fmt: skip

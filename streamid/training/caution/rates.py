@@ -33,5 +33,5 @@ def rates(
         named = last.max(1) >= calibration.threshold(settings.false_name_rate / len(store), single_look=True)
         right = named & target[np.arange(len(target)), last.argmax(1)]
         outcomes = accepted[~target], ~accepted[target], named[~known], right[known]
-        counts += [(own.sum(), len(own)) for own in outcomes]
+        counts += [(int(own.sum()), len(own)) for own in outcomes]
     return Rates(*(100 * counts[:, 0] / np.maximum(counts[:, 1], 1)).tolist()) if counts.any() else None

@@ -21,7 +21,7 @@ class CodecError(AudioError):
     code = "unsupported_codec"
 
     @classmethod
-    def naming(cls, codec: object, choices: str) -> "CodecError":
+    def naming(cls, codec: object, choices: str) -> CodecError:
         return cls(f"the codec {str(codec)[:40]!r} is not supported; use {choices}")
 
 

@@ -107,7 +107,7 @@ class Fields:
             {name: self.only(name) for name in Parameters.model_fields.keys() & self.names}
         )
 
-    def claim_after(self, start: "Fields") -> str | None:
+    def claim_after(self, start: Fields) -> str | None:
         """For fields that came in mid-call. They may repeat the start's, but change only the claim."""
         self._refuse_doubts(start)
         for name in sorted(self.names - {"claim"}):
@@ -115,7 +115,7 @@ class Fields:
                 raise UsageError(f"call parameter {name}: it must come before the audio")
         return Parameters.parse({"claim": self.only("claim")}).claim
 
-    def _refuse_doubts(self, start: "Fields") -> None:
+    def _refuse_doubts(self, start: Fields) -> None:
         if self._room < 0:
             raise UsageError(f"a call may have {_MOST_FIELDS} fields, counting those inside others")
         for key, value, found in self._doubts:

@@ -45,7 +45,7 @@ class Parameters(Section):
     mix: Mix | None = None
 
     @classmethod
-    def parse(cls, values: dict[str, object]) -> "Parameters":
+    def parse(cls, values: dict[str, object]) -> Parameters:
         try:
             parsed = cls.model_validate(values)
         except ValidationError as error:
