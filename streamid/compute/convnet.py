@@ -57,6 +57,8 @@ class _Stage:
         self._width = bins * channels + 2 * self._edge
         self._taps = np.arange(layer.frames) * layer.dilation * self._width
         self._bin_starts = np.arange(layer.bins_out(bins)) * layer.bin_stride * channels
+        self._starts: dict[int, Ints] = {}
+        """Of the windows in a block of so many frames."""
         self.state_size = layer.history * self._width
 
     def __call__(self, inputs: Floats, owners: Ints, states: Floats) -> Floats:
@@ -66,10 +68,11 @@ class _Stage:
         if self.state_size or self._edge:
             padded = np.empty((count, layer.history + frames, self._width), np.float32)
             _pad(inputs, owners, states, self._state_start, padded)
-        starts = _window_starts(
-            count, frames, layer.history, layer.time_stride, self._width, self._bin_starts
-        )
-        outputs = self._affine.gathered(padded.ravel(), starts, self._taps, relu=not layer.linear)
+        if frames not in self._starts:
+            frame_starts = np.arange(frames // layer.time_stride) * layer.time_stride * self._width
+            self._starts[frames] = np.add.outer(frame_starts, self._bin_starts).ravel()
+        groups = padded.reshape(count, -1)
+        outputs = self._affine.gathered(groups, self._starts[frames], self._taps, relu=not layer.linear)
         outputs = outputs.reshape(count, frames // layer.time_stride, -1)
         if layer.residual:
             outputs += inputs
@@ -97,15 +100,3 @@ def _pad(inputs: Floats, owners: Ints, states: Floats, state_start: int, padded:
         newest = flat[frames * width :]
         for i in range(len(state)):
             state[i] = newest[i]
-
-
-@kernel
-def _window_starts(count: int, frames: int, history: int, stride: int, width: int, bin_starts: Ints) -> Ints:
-    starts = np.empty((count, frames // stride, len(bin_starts)), np.int64)
-    for block in range(count):
-        for frame in range(frames // stride):
-            for i in range(len(bin_starts)):
-                starts[block, frame, i] = (block * (history + frames) + frame * stride) * width + bin_starts[
-                    i
-                ]
-    return starts.ravel()

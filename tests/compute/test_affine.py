@@ -25,8 +25,18 @@ def test_a_coarse_product_is_within_the_rounding_of_its_factors(rows, inputs, ou
     rng = np.random.default_rng(0)
     x, weight = (rng.standard_normal(shape, np.float32) for shape in ((rows, inputs), (outputs, inputs)))
     affine = Affine(weight, coarse=True)
-    assert (abs(affine(x) - x.astype(float) @ weight.T) <= 2**-7 * abs(x) @ abs(weight).T).all()
+    lengths = np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(weight, axis=1))
+    assert (abs(affine(x) - x.astype(float) @ weight.T) <= inputs**0.5 / 32_000 * lengths).all()
     np.testing.assert_array_equal(affine(x[rows // 2 :]), affine(x)[rows // 2 :])
+
+
+def test_a_coarse_product_does_not_overflow():
+    for x in (
+        np.ones((1, 12_288), np.float32),
+        np.eye(1, 12_288, dtype=np.float32),
+        np.zeros((1, 2), np.float32),
+    ):
+        np.testing.assert_allclose(Affine(-1e6 * x, coarse=True)(x), -1e6 * x @ x.T, rtol=0.005)
 
 
 def test_on_a_processor_without_wide_vectors(tmp_path):
