@@ -16,6 +16,9 @@ from tests.server.cluster.programs import program
 from tests.server.support import Address
 from tests.support import write_wav
 
+# Firefox cannot emulate these.
+_AS_IS = dict.fromkeys(("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null")
+
 expect.set_options(timeout=30_000)
 
 
@@ -73,7 +76,7 @@ def open_tab(browser, serve, tmp_path):
     with ExitStack() as stack:
 
         def opened(home, place="", *, microphone=SPEAKING_TUBE, **options):
-            context = stack.enter_context(browser.new_context(ignore_https_errors=True, **options))
+            context = stack.enter_context(browser.new_context(ignore_https_errors=True, **_AS_IS, **options))
             if microphone:
                 context.add_init_script(microphone)
             page = context.new_page()

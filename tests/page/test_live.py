@@ -1,5 +1,6 @@
 """A live meeting, on a network that fails."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.meeting.support import Meeting
@@ -42,6 +43,24 @@ def test_a_meeting_outlives_a_hang_a_drop_and_a_reload(tab, network):
     }
     talk = tab.talk()
     assert talk.keys() == expected.keys() and all(abs(talk[name] - expected[name]) < 2.5 for name in talk)
+
+
+@pytest.mark.long
+def test_a_long_meeting_goes_on_with_the_same_people_from_some_of_each_voice(tab, network):
+    tab.listen()
+    tab.say("stranger:turn3", "ana:turn1", "stranger:turn1")
+    for _ in range(6):
+        tab.say(100)
+    tab.say("bo:turn1", 1)
+    tab.await_talk("bo", 5)
+    tab.name("Speaker 1", "Cy")
+    with network.down():
+        tab.say("stranger:turn2", "ana:turn2", 1)
+    tab.await_talk("ana", seconds("ana:turn1") + 3)
+    tab.await_talk("Cy", seconds("stranger:turn3", "stranger:turn1") + 2)
+    tab.press("Finish")
+    expect(tab.headline).to_have_text("Finished")
+    expect(tab.names).to_have_text(["Cy", "ana", "bo"])
 
 
 def test_a_pause_adds_no_time_and_enrolment_talk_stays_out(open_tab, network):

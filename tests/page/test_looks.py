@@ -1,6 +1,5 @@
 """Every screen is legible in both colour schemes, and fits a narrow phone."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.meeting.support import Meeting
@@ -22,12 +21,13 @@ _FAINT_TEXTS = """() => {
 }"""
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_contrast_and_width(scheme, open_tab, network):
-    tab = open_tab(network.home, color_scheme=scheme, viewport={"width": 320, "height": 640})
+def test_contrast_and_width(open_tab, network):
+    tab = open_tab(network.home, viewport={"width": 320, "height": 640})
 
     def check():
-        assert tab.page.evaluate(_FAINT_TEXTS) == []
+        for scheme in ("light", "dark"):
+            tab.page.evaluate("(scheme) => { document.documentElement.style.colorScheme = scheme; }", scheme)
+            assert tab.page.evaluate(_FAINT_TEXTS) == []
         assert tab.page.evaluate("() => document.documentElement.scrollWidth") <= 320
 
     network.recognizer.store.rename("ana", "W" * 200)

@@ -41,7 +41,7 @@ export class Dialog {
       };
     });
     this.element.showModal();
-    this.form.querySelector("input[pattern]")?.select();
+    this.form.querySelector("input[pattern][required]")?.select();
   }
 
   async attempt(work) {

@@ -11,6 +11,7 @@ import { Meeting } from "../labels/meeting.js";
 
 const ENOUGH_SECONDS = 20;
 const SILENT_AFTER_SECONDS = 2;
+const UNCOUNTED_AFTER_SECONDS = 4;
 
 /** Gives the name that was enrolled, or null. */
 export const enrollVoice = (name = "") => Meeting.whilePaused(() => new Enrolling(name).finished);
@@ -25,7 +26,7 @@ class Enrolling {
   #level = h("progress.level", { value: 0, ariaLabel: "Microphone level" });
   #heard = h("progress", { value: 0, ariaLabel: "Speech recorded" });
   #state = h("p", { role: "status" });
-  #silence = h("p.bad", { role: "status" });
+  #trouble = h("p.bad", { role: "status" });
   #meters = h("div.meters", { hidden: true }, h("small", "Level"), this.#level, h("small", "Speech"), this.#heard);
   #again = button("Record again", () => this.#dialog.attempt(() => this.#record()), "quiet", { hidden: true });
   #dialog;
@@ -39,7 +40,7 @@ class Enrolling {
         h("p", `One person talks about anything for ${ENOUGH_SECONDS} seconds. Their speech is stored on the server. Ask them first.`),
         this.#meters,
         this.#state,
-        this.#silence,
+        this.#trouble,
         h("div.links", button("Use a recording instead", () => this.#useFile(), "quiet"), this.#again),
       ],
       action: "Record",
@@ -62,7 +63,7 @@ class Enrolling {
       throw error;
     }
     if (!this.#dialog.element.open) return this.#release();
-    const onLost = (error) => (this.#release(), this.#dialog.fail(error));
+    const onLost = (error) => (this.#release(), this.#dialog.fail(new Error(`Not enrolled. ${error.message}`)));
     [this.#tape, this.#progress] = [new Tape(), null];
     Object.assign(this.#stream, { onEvent: (event) => this.#hear(event), onLost });
     this.#microphone.listen((samples) => {
@@ -117,8 +118,15 @@ class Enrolling {
     setText(action, this.#tape ? "Save" : "Record");
     action.disabled = Boolean(this.#tape) && missing !== 0;
     setText(this.#state, this.#tape ? this.#advice(heard, missing) : "");
-    const silent = microphone?.silentSeconds > SILENT_AFTER_SECONDS;
-    setText(this.#silence, silent ? "Nothing is being heard. Check that the microphone is the right one, and not muted." : "");
+    setText(this.#trouble, microphone && this.#tape ? this.#diagnosis() : "");
+  }
+
+  #diagnosis() {
+    if (this.#microphone.silentSeconds > SILENT_AFTER_SECONDS) {
+      return "Nothing is being heard. Check that the microphone is the right one, and not muted.";
+    }
+    const uncounted = this.#tape.seconds - (this.#progress?.time ?? 0) > UNCOUNTED_AFTER_SECONDS;
+    return uncounted ? "There is sound, but the server counts no speech. Move closer, or check the connection." : "";
   }
 
   #advice(heard, missing) {

@@ -70,7 +70,7 @@ function update({ firstChild: row }, call) {
   const claim = decisiveClaim(call);
   const verdict = claim && verdictOf(claim);
   fill(main, h("bdi.name", call.call), h("small", [call.route, date(call.started_at)].filter(Boolean).join(" · ")));
-  fill(identity, identityOf(call) ? h("bdi", identityOf(call)) : h("span.faint", "Not identified"));
+  fill(identity, identityOf(call) ? h("bdi", identityOf(call)) : call.mode === "identify" && h("span.faint", "Not identified"));
   fill(marks,
     call.alerts.map((name) => badge(`Alert: ${name}`, "bad")),
     claim && badge(`${verdict.title}: ${claim.claim}`, verdict.tone),

@@ -10,6 +10,7 @@ import { enrollVoice } from "../enrolling.js";
 import { Downloads } from "./downloads.js";
 import { Editor } from "./editor.js";
 import { Now } from "./now.js";
+import { SelectionBar } from "./selection.js";
 import { Talk } from "./talk.js";
 import { TRANSCRIPT_FILES, Transcript, isTranscript } from "./transcript.js";
 
@@ -27,7 +28,7 @@ export class MeetingScreen {
 
   player = new Player(this.redraw);
   #transcript = new Transcript(this);
-  #views = [new Now(), new Editor(this), new Talk(this), this.#transcript, new Downloads(this)];
+  #views = [new Now(), new Editor(this), new SelectionBar(this), new Talk(this), this.#transcript, new Downloads(this)];
   #dropHint = h("div.drop-hint", { hidden: true }, "Drop a recording, its transcript, or both");
   #buttons = {
     enroll: button("Enrol a voice", () => enrollVoice()),
@@ -70,6 +71,14 @@ export class MeetingScreen {
     } catch (error) {
       complain(error);
     }
+  }
+
+  playOrStop() {
+    const { player, selection, meeting } = this;
+    if (player.playing) return player.stop();
+    const [start, end] = selection ? [selection.start, selection.end] : meeting.tape.held;
+    const midway = player.position > start && player.position < end - 0.1;
+    this.play(midway ? player.position : start, selection?.end);
   }
 
   /** Selects and plays. */

@@ -46,8 +46,8 @@ export class Timeline {
 
   show({ minutes, tape, state, labeller }) {
     const [{ selection, player }, { view }] = [this.#screen, minutes];
-    if (minutes !== this.#minutes) this.scale.zoom(0);
     this.scale.hold(tape.seconds, state === "listening" || state === "paused");
+    if (minutes !== this.#minutes) this.scale.zoom(0);
     if (view !== this.#view) this.#showLanes(view);
     [this.#minutes, this.#view] = [minutes, view];
     const guess = labeller.link?.provisional;
@@ -62,8 +62,8 @@ export class Timeline {
 
   #showLanes({ people, overlap, revised }) {
     const strips = [
-      { id: "overlap", name: "Overlap", spans: overlap, colour: "" },
-      { id: "revised", name: "Second pass", spans: revised, colour: "" },
+      { id: "overlap", name: "Overlap", spans: overlap, colour: null },
+      { id: "revised", name: "Second pass", spans: revised, colour: null },
     ];
     const lanes = [...people, ...strips.filter(({ spans }) => spans.length)];
     this.#nameRows.show(lanes);
@@ -111,6 +111,10 @@ export class Timeline {
   }
 
   #step(event) {
+    if (event.key === " ") {
+      event.preventDefault();
+      return this.#screen.playOrStop();
+    }
     const [{ turns }, { selection }] = [this.#view, this.#screen];
     const order = ({ start, person }) => start - selection.start || person.id - selection.voice;
     const turn = {
