@@ -18,6 +18,7 @@ from streamid.errors import (
     StreamIdError,
     UsageError,
 )
+from streamid.frontend.quality import Quality
 from streamid.meeting.events import Refusal, Relabel, TalkTime, Timeline, Turn
 from streamid.meeting.label import Label
 from streamid.meeting.words import LabelWords, Words
@@ -33,7 +34,7 @@ __all__ = [
     "AudioError", "AudioFormat", "AudioSource", "CapacityError", "ChannelsDifferError", "Config",
     "ConfigError", "Consent", "Engine", "Enroll", "Enrollment", "EnrollmentError", "Event", "Identify",
     "Identity", "IdentityByChannel", "Label", "LabelWords", "LiveStream", "NotEnrolledError", "Progress",
-    "Recognizer", "Refusal", "Relabel", "RemoteStream", "ServerError", "Speaker", "Store", "StoreError",
-    "Stream", "StreamIdError", "TalkTime", "Timeline", "Turn", "UsageError", "Verification", "Verify",
-    "Words", "connect", "load_config",
+    "Quality", "Recognizer", "Refusal", "Relabel", "RemoteStream", "ServerError", "Speaker", "Store",
+    "StoreError", "Stream", "StreamIdError", "TalkTime", "Timeline", "Turn", "UsageError", "Verification",
+    "Verify", "Words", "connect", "load_config",
 ]  # fmt: skip

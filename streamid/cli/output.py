@@ -47,6 +47,11 @@ class Complaints(logging.Handler):
         complain(self.format(record))
 
 
+def because(reason: str | None) -> str:
+    """What follows a decision's name."""
+    return f": {reason.replace('_', ' ')}" if reason else ""
+
+
 def progress[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """A bar on a terminal, while there is more than one thing to do."""
     if total < 2 or not sys.stderr.isatty():

@@ -1,7 +1,7 @@
 """The figures of verification and identification, from scored trials."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,11 +11,13 @@ from streamid.evaluation.bootstrap import equal_error_interval
 from streamid.evaluation.metrics import Tradeoff, cllr
 from streamid.evaluation.scoring import TrialScores
 from streamid.evaluation.trials import Trials
+from streamid.frontend.quality import Flaw
 
 Figures = dict[str, Any]
 """One system's line of the report, as `--json` gives it. Rates are fractions."""
 
 _POPULATION_POINTS = 12
+_QUALITIES = "all", "wide", "narrow", "clean", *get_args(Flaw)
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,40 @@ def recognition_figures(trials: Trials, scores: TrialScores, target_prior: float
         "speed": scores.speed,
         "by_population": _by_population(ranked) if ranked else [],
         "by_seconds": _by_seconds(trials, scores),
+        "by_quality": _by_quality(trials, scores),
     }
 
 
 def _by_population(ranked: Ranks) -> list[Figures]:
     sizes = np.unique(np.geomspace(2, ranked.population, _POPULATION_POINTS).round().astype(int))
     return [{"people": size, "top1": ranked.top1(size)} for size in sizes.tolist()]
+
+
+def _by_quality(trials: Trials, scores: TrialScores) -> list[Figures]:
+    """At the set rate, for tests of each band and of each flaw. A test can have several."""
+    if not scores.qualities:
+        return []
+    kinds = [
+        {"all", one.band, *one.flaws, *["clean"] * (not one.flaws)} if one else set()
+        for one in scores.qualities
+    ]
+    thresholds = np.array([scores.thresholds[one.band] if one else np.inf for one in scores.qualities])
+    accepted, rows = scores.llrs >= thresholds[trials.pairs[1]], []
+    for kind in _QUALITIES:
+        tests = np.array([kind in own for own in kinds])
+        if (chosen := tests[trials.pairs[1]] & ~np.isnan(scores.llrs)).any():
+            impostors, genuine = accepted[chosen & ~trials.target], accepted[chosen & trials.target]
+            errors = tradeoff(trials, np.where(chosen, scores.llrs, np.float32(np.nan)))
+            rows.append(
+                {
+                    "quality": kind,
+                    "tests": int(tests.sum()),
+                    "eer": errors and errors.equal_error_rate,
+                    "false_accepts": float(impostors.mean()) if len(impostors) else None,
+                    "not_accepted": 1 - float(genuine.mean()) if len(genuine) else None,
+                }
+            )
+    return rows
 
 
 def _by_seconds(trials: Trials, scores: TrialScores) -> list[Figures]:

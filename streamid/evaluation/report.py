@@ -16,6 +16,13 @@ _RECOGNITION = {
     "cllr": ("Cllr", "{:.3f}"),
     "top1": ("Top-1", "{:.1%}"),
 }
+_BY_QUALITY = {
+    "quality": ("Test audio", "{}"),
+    "tests": ("Tests", "{:,}"),
+    "eer": ("EER", "{:.2%}"),
+    "false_accepts": ("Impostors accepted", "{:.2%}"),
+    "not_accepted": ("Genuine not accepted", "{:.1%}"),
+}
 _MEETINGS = {
     "der": ("DER", "{:.1%}"),
     "missed": ("Missed", "{:.1%}"),
@@ -37,6 +44,9 @@ def recognition_report(systems: Sequence[Figures]) -> Iterator[str]:
         yield f"Enrolments and tests without speech, which score 0: {silent:,}."
     yield from _table(systems, _RECOGNITION | _SPEED)
     yield f"minDCF is at a target prior of {first['target_prior']:g}. {_SPEED_NOTE}"
+    if rows := [row | {"system": one["system"]} for one in systems for row in one["by_quality"]]:
+        yield from _table(rows, _BY_QUALITY)
+        yield "A claim is accepted on one look at the whole test, at the set false_accept_rate."
 
 
 def meeting_report(systems: Sequence[Figures]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Every trial's log-likelihood ratio, from one analysis of each utterance."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
@@ -12,6 +12,7 @@ from streamid.evaluation.reading import Excerpt, Reader
 from streamid.evaluation.system import Stopwatch, System
 from streamid.evaluation.trials import Trials
 from streamid.frontend.bands import Band
+from streamid.frontend.quality import Quality, QualityMeter
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.task import Block, Listen, Steps
 
@@ -29,6 +30,10 @@ class TrialScores:
     without_speech: int
     """Enrolments and tests."""
     speed: float | None
+    qualities: Sequence[Quality | None] = ()
+    """Of each test's first utterance."""
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """For one look in each band, at the set `false_accept_rate`."""
 
 
 class _Timed(Listen):
@@ -37,10 +42,12 @@ class _Timed(Listen):
     def __init__(self, bands: tuple[Band, ...] | None) -> None:
         super().__init__()
         self.bands = bands  # type: ignore[assignment]
+        self.meter = QualityMeter()
         self.reached: dict[float, float] = {}
 
     def hear(self, block: Block) -> Steps:
         yield from super().hear(block)
+        self.meter.hear(block.samples, block.speech, block.rate)
         for seconds in SHORT_SECONDS:
             if self.statistics.seconds >= seconds:
                 self.reached.setdefault(seconds, block.end)
@@ -61,6 +68,7 @@ class _Hearing:
         self.test_bands: tuple[Band, ...] | None = tuple(Band)
         self.whole: dict[Utterance, Statistics] = {}
         self.beginnings: dict[float, dict[Utterance, Statistics]] = {seconds: {} for seconds in SHORT_SECONDS}
+        self.qualities: dict[Utterance, Quality] = {}
         self.stopwatch = Stopwatch()
 
     def __call__(self, utterance: Utterance, audio: Excerpt) -> None:
@@ -69,7 +77,10 @@ class _Hearing:
                 self.whole[utterance] = self._system.enrollment_statistics(audio)
                 return
             task = self._listen(audio)
-            self.whole[utterance] = task.statistics
+            self.whole[utterance] = voice = task.statistics
+        if voice.band in voice.vectors:
+            (unfamiliarity,) = self._system.nobody.ensemble.unfamiliarity([voice], voice.band).tolist()
+            self.qualities[utterance] = task.meter.reading(voice.band, unfamiliarity)
         if utterance in self.sample:
             # Played again, since a model may hold its statistics back until the stream ends.
             for seconds, time in task.reached.items():
@@ -104,7 +115,8 @@ def score(system: System, trials: Trials, reader: Reader, *, shorten: bool = Fal
         if len(cut) > len(sample) / 2
     }
     silent = sum(not voice.seconds for voice in chain(enrollments, tests) if voice)
-    return TrialScores(llrs, shortened, silent, hearing.stopwatch.speed)
+    qualities = [hearing.qualities.get(own[0]) if own else None for own in trials.tests.values()]
+    return TrialScores(llrs, shortened, silent, hearing.stopwatch.speed, qualities, system.thresholds)
 
 
 def _voices(

@@ -11,6 +11,7 @@ from streamid.engine.stream import Stream
 from streamid.engine.warmup import warm_up
 from streamid.errors import ConfigError
 from streamid.evaluation.reading import Excerpt
+from streamid.frontend.bands import Band
 from streamid.scoring.gallery import Gallery
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.enroll import Record
@@ -49,6 +50,10 @@ class System:
         if calibration is None:
             raise ConfigError(f"{name}: has no calibration, so it gives no scores; run `streamid calibrate`")
         self.nobody = Gallery(self._pipeline.ensemble, calibration, {})
+        rate = config.decisions.false_accept_rate
+        self.thresholds = {
+            band.value: calibration.of(band).threshold(rate, single_look=True) for band in Band
+        }
         warm_up(self._pipeline, self.nobody, config)  # compiling must not count as slowness
 
     def play(self, task: Task, audio: Excerpt, gallery: Gallery | None = None) -> list[Event]:

@@ -12,6 +12,7 @@ from streamid.config import Config
 from streamid.config.decisions import SHORTEST_DECISION
 from streamid.config.prompts import PromptSettings
 from streamid.errors import UsageError
+from streamid.frontend.quality import Quality, QualityMeter
 from streamid.prompted.events import Prompt, PromptVerdict, Question
 from streamid.prompted.features import features_of
 from streamid.prompted.models import DigitModels
@@ -54,7 +55,8 @@ class Challenge(Task):
         """Whether the store still has this person, with this question."""
         self._seconds, self._tries = settings.seconds, settings.answer_tries
         self._deadline = monotonic() + settings.seconds
-        self._statistics = Statistics()
+        self._statistics, self._meter = Statistics(), QualityMeter()
+        self._quality: Quality | None = None
         self._answering = threading.Lock()
         self.prompt = Prompt(0.0, random_digits(settings.digits), settings.seconds)
 
@@ -74,6 +76,7 @@ class Challenge(Task):
 
     def hear(self, block: Block) -> Steps:
         self._statistics.add(block.statistics)
+        self._meter.hear(block.samples, block.speech, block.rate)
         over = yield from self._reply.hear(block)
         return (yield from self.finish(block.end)) if over or monotonic() > self._deadline else []
 
@@ -87,6 +90,7 @@ class Challenge(Task):
             return self._conclude(time, "no_speech", "digits")
         match = self._own.match(features_of(clip), text_of(self.prompt.digits))
         (scores,) = yield [self._statistics]
+        self._quality = self._meter.reading(scores.band, scores.unfamiliarity)
         # The mean of two true ratios keeps their bound on false accepts, however they are correlated.
         settings = self.config.decisions
         llr = (scores.llr(self._claim) + self._models.voice_llr(match.voice)) / 2
@@ -132,6 +136,6 @@ class Challenge(Task):
         self.done, self._deadline = True, monotonic() + self._seconds
         self.result = PromptVerdict(
             time, self._claim, decision, llr and round(llr, 3), round(self._statistics.seconds, 2), reason,
-            final=not asking,
+            final=not asking, quality=self._quality,
         )  # fmt: skip
         return [self.result, question] if (question := self.question) else [self.result]

@@ -104,7 +104,10 @@ class Prompter:
         attachments = {record.KIND: (before.get(record.KIND), record.packed())}
         request = EnrollmentRequest(name, since=since, attachments=attachments, replace_attachments=replace)
         voice = self._recognizer.register(request, clips, time)
-        return DigitEnrollment(time, name, voice.speech_seconds, voice.added_seconds, int(counts.min()))
+        return DigitEnrollment(
+            time, name, voice.speech_seconds, voice.added_seconds, int(counts.min()), quality=voice.quality,
+            resembles=voice.resembles,
+        )  # fmt: skip
 
     def set_question(self, name: str, question: str, answer: str) -> None:
         private = PrivateQuestion.new(question, answer)

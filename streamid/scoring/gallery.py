@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -32,11 +32,13 @@ class Scores:
     plain_llrs: Floats | None = None
     unfamiliarity: float = 0.0
     """How unlike the training speech the test is. Ordinary speech gets about 0."""
+    band: Band = Band.WIDE
 
     @property
     def plain(self) -> Scores:
         """Without the caution that holds the error rates: to follow a voice, never to name or accept it."""
-        return self if self.plain_llrs is None else replace(self, llrs=self.plain_llrs)
+        llrs, offsets = self.plain_llrs, (self.threshold_offset, self.single_look_offset)
+        return self if llrs is None else Scores(self.gallery, llrs, *offsets, self.extend_shortlist)
 
     def llr(self, name: str) -> float:
         position = self.gallery.position(name)
@@ -168,6 +170,7 @@ class Gallery:
                 partial(lists.extend, i) if lists else None,
                 plain[i],
                 far,
+                band,
             )
             for i, (band, far) in enumerate(zip(bands, unfamiliarity.tolist(), strict=True))
         ]

@@ -15,7 +15,7 @@ _MOST_NEAREST = 8
 _SCORE_LEAD, _LIKENESS_LEAD = 2.0, 5.0  # the most that one peer counts above the next
 _LIKENESS_SPREAD = 1.5  # of ordinary strangers, against a cohort's
 _COPY_SHARE = 0.85  # of a profile's likeness to itself; only the same recording comes this close
-_TWIN_LIKENESS, _TWIN_LEAD, _FAMILIAR = 9.0, 4.0, 1.5
+_TWIN_LIKENESS, _TWIN_LEAD, _FAMILIAR = 11.5, 4.0, 1.5
 
 
 class Peers:

@@ -9,6 +9,7 @@ from streamid.audio.clips import Clip
 from streamid.engine.roster import Roster
 from streamid.engine.voices import Voices
 from streamid.errors import EnrollmentError, StoreError
+from streamid.frontend.quality import Quality, QualityMeter
 from streamid.progress import Tracker
 from streamid.scoring.statistics import Statistics
 from streamid.service import voice_checks
@@ -18,7 +19,17 @@ from streamid.service.speakers import Store
 from streamid.service.voice_checks import Heard
 from streamid.tasks.enroll import EnrollmentRequest
 from streamid.tasks.events import Enrollment
-from streamid.tasks.task import ListenInPieces
+from streamid.tasks.task import Block, ListenInPieces, Steps
+
+
+class _Measured(ListenInPieces):
+    def __init__(self, meter: QualityMeter) -> None:
+        super().__init__(voice_checks.PIECE_SECONDS)
+        self._meter = meter
+
+    def hear(self, block: Block) -> Steps:
+        self._meter.hear(block.samples, block.speech, block.rate)
+        return super().hear(block)
 
 
 class Registrar:
@@ -36,7 +47,7 @@ class Registrar:
                 request = dataclasses.replace(request, since=tables.revision())
         if request.without:
             clips = self._without(request.without, clips)
-        heard = self._listen(clips)
+        heard, quality = self._listen(clips)
         while True:  # again if someone else changed this person meanwhile
             with self._store.database.reading() as tables:
                 entries = tables.entries([person.id])[person.id] if (person := tables.member(name)) else []
@@ -53,13 +64,17 @@ class Registrar:
             only_vouches = bool(request.attachments) and held >= self._settings.max_speech_seconds
             added = 0.0 if only_vouches else added
             self._check_amount(name, held, added, any_speech=bool(heard))
+            resembles = None
             if new:
-                self._check_voices(request, enrolled, new, must_be_accepted=only_vouches)
+                if quality and not request.insist:
+                    voice_checks.require_verifiable(name, quality)
+                resembles = self._check_voices(request, enrolled, new, must_be_accepted=only_vouches)
             recordings = [] if only_vouches else [one.recording for one in new]
             if self._store.add(request, recordings, expected=entries):
                 with suppress(StoreError):  # saves the profile, so that no other program has to make it
                     self._roster.refresh(self._track)
-                return Enrollment(time, name, round(held + added, 2), round(added, 2))
+                amounts = round(held + added, 2), round(added, 2)
+                return Enrollment(time, name, *amounts, quality=quality, resembles=resembles)
 
     def unwanted(self, names: Sequence[str]) -> Unwanted:
         # The outcome tells whether a voice is theirs, with no lockout.
@@ -84,7 +99,8 @@ class Registrar:
 
     def _check_voices(
         self, request: EnrollmentRequest, enrolled: Statistics, new: list[Heard], *, must_be_accepted: bool
-    ) -> None:
+    ) -> str | None:
+        """Gives anyone else whose voice this probably is."""
         name, grant = request.name, self._store.grant
         must_be_accepted = bool(enrolled.seconds) and (
             must_be_accepted or (grant.is_remote and not request.insist)
@@ -97,7 +113,7 @@ class Registrar:
                 raise EnrollmentError(
                     f"this model has no calibration, so it cannot tell whether this is {name!r}"
                 )
-            return
+            return None
         if must_be_accepted:
             with joining(self._store.database, name, grant, self._store.config.server.calls):
                 voice_checks.require_accepted(name, enrolled, new, gallery)
@@ -109,15 +125,16 @@ class Registrar:
         ):
             voice_checks.require_unlisted(new, gallery, self._store.config, grant)
             if not enrolled.seconds:
-                voice_checks.require_no_double(name, new, gallery, self._voices, grant)
+                return voice_checks.require_no_double(name, new, gallery, self._voices, grant)
+        return None
 
-    def _listen(self, clips: Iterable[Clip]) -> list[Heard]:
+    def _listen(self, clips: Iterable[Clip]) -> tuple[list[Heard], Quality | None]:
         """Statistics come from the clip as kept, so that a rebuilt profile is the same one."""
         heard: dict[str, Heard] = {}
-        seconds = 0.0
+        seconds, meter = 0.0, QualityMeter()
         for clip in clips:
             digest = clip.digest
-            task = ListenInPieces(voice_checks.PIECE_SECONDS)
+            task = _Measured(meter)
             if digest not in heard and (voice := self._voices.listen(clip, task)).seconds:
                 recording = self._voices.recording(clip, voice, keep_audio=self._settings.keep_audio)
                 recording = dataclasses.replace(recording, source=self._store.grant.source_of(clip))
@@ -125,7 +142,11 @@ class Registrar:
                 seconds += voice.seconds
                 if seconds >= self._settings.max_speech_seconds:
                     break
-        return list(heard.values())
+        if not heard:
+            return [], None
+        voice = Statistics.total(one.voice for one in heard.values())
+        (unfamiliarity,) = self._voices.ensemble.unfamiliarity([voice], voice.band).tolist()
+        return list(heard.values()), meter.reading(voice.band, unfamiliarity)
 
     def _check_amount(self, name: str, held: float, added: float, *, any_speech: bool) -> None:
         least, most = self._settings.min_speech_seconds, self._settings.max_speech_seconds

@@ -70,7 +70,7 @@ class Unwanted:
         """The best ratio, and whether it would be accepted."""
         if not (voice := self._voices.listen(clip)).seconds:
             return -np.inf, False
-        (scores,) = self._gallery.score([voice])
+        scores = self._gallery.score([voice])[0].plain  # in doubt, speech is better left out
         llr = max(map(scores.llr, self._names))
         return llr, llr >= scores.threshold(_MISTAKEN_RATE)
 

@@ -81,9 +81,9 @@ class Recognizer:
         calibration = load_calibration(self.config.recognition, self.pipeline.ensemble)
         self.store = Store(store, self.config, grant=grant)
         self._track = track
-        self._voices = Voices(self.pipeline, self.store.database)
+        self.voices = Voices(self.pipeline, self.store.database)
         self._nobody = Gallery(self.pipeline.ensemble, calibration, {}) if calibration else None
-        self.roster = Roster(self._voices, self.store.database, self._nobody, self.store.is_listed)
+        self.roster = Roster(self.voices, self.store.database, self._nobody, self.store.is_listed)
 
     @property
     def gallery(self) -> Gallery | None:
@@ -138,7 +138,7 @@ class Recognizer:
 
     @property
     def _registrar(self) -> Registrar:
-        return Registrar(self.store, self._voices, self.roster, self._track)
+        return Registrar(self.store, self.voices, self.roster, self._track)
 
     def identify(
         self, audio: Audio, *, candidates: Iterable[str] | None = None, top: int = 5,
@@ -184,7 +184,7 @@ class Recognizer:
 
     def import_speakers(self, path: FilePath, *, replace: bool = False) -> int:
         """Add everyone in an export, or nobody; gives how many."""
-        count = import_speakers(self.store, self._voices, Path(path), replace=replace, track=self._track)
+        count = import_speakers(self.store, self.voices, Path(path), replace=replace, track=self._track)
         with suppress(StoreError):
             self.refresh()  # saves their profiles, so that a server starts quickly
         return count
@@ -293,7 +293,7 @@ class Recognizer:
             return
         name, clips = accepted
         try:
-            if any(adapt(self.store, self._voices, gallery, name, clip) for clip in clips):
+            if any(adapt(self.store, self.voices, gallery, name, clip) for clip in clips):
                 self.refresh()
         except StoreError as error:  # the decision stands
             _log.warning("a profile was not adapted: %s", error)

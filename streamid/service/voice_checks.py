@@ -9,20 +9,24 @@ from streamid.audio.clips import Clip
 from streamid.config import Config
 from streamid.engine.voices import Voices
 from streamid.errors import DoubleError, EnrollmentError, WrongVoiceError
+from streamid.frontend.quality import Quality
 from streamid.meeting.two_voices import divisions
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.service.grants import Grant
 from streamid.store.records import Recording
-from streamid.tasks.watchlist import likeliest_listed, suspicious_above
+from streamid.tasks.watchlist import suspect
 
 PIECE_SECONDS = 4.0
 JOINING_RATE = 0.001
 """The share of strangers whose speech, sent over the network, may join someone's name."""
 
+_MOST_CLIPPING, _LEAST_SNR_DB, _MOST_UNFAMILIARITY = 0.5, 5.0, 9.0
 _DIFFERENT_VOICE_BELOW = -3.5
 _ODD_RECORDING_BELOW = -6.0  # stricter, since each of many recordings gets a chance to fail
-_DOUBLE_ABOVE = 12.0
+# Of new people who are taken for someone enrolled: to refuse them, and to remark on it.
+_DOUBLE_RATE, _RESEMBLANCE_RATE = 1e-5, 0.005
+_TELLING_PEOPLE = 10  # fewer cannot show how high different people's rarest ratios are
 _DOUBLE_AGAINST_ITSELF = 1.05
 
 
@@ -31,6 +35,22 @@ class Heard(NamedTuple):
     voice: Statistics
     clip: Clip
     pieces: list[Statistics]
+
+
+def require_verifiable(name: str, quality: Quality) -> None:
+    """In such audio anyone scores like anyone else, so caution would never let this person through."""
+    if quality.clipping > _MOST_CLIPPING:
+        fault = f"is overdriven ({quality.clipping:.0%} of it is clipped); lower the microphone's gain"
+    elif quality.snr_db < _LEAST_SNR_DB:
+        fault = f"is drowned in noise ({quality.snr_db:.0f} dB above it); record somewhere quieter, or closer"
+    elif quality.unfamiliarity > _MOST_UNFAMILIARITY:
+        fault = (
+            "is too unlike any that the models know; check its sample rate, "
+            "turn off voice effects and speak in a normal voice"
+        )
+    else:
+        return
+    raise EnrollmentError(f"{name!r} could not be verified safely: the speech {fault}")
 
 
 def require_alone(name: str, new: list[Heard], grant: Grant) -> None:
@@ -82,22 +102,30 @@ def require_unlisted(new: list[Heard], gallery: Gallery, config: Config, grant: 
     voices = [Statistics.total(one.voice for one in new), *(piece for one in new for piece in one.pieces)]
     rate = config.server.calls.false_alert_rate
     for number, scores in enumerate(gallery.score(voices)):
-        listed, llr = likeliest_listed(scores)
-        if llr >= suspicious_above(scores, rate) + (math.log(2 * len(voices)) if number else 0):
+        if listed := suspect(scores, rate, math.log(2 * len(voices)) if number else 0):
             raise EnrollmentError(
                 "the voice is on the watchlist"
                 + f", as {listed!r}" * ("manage" in grant.scopes and grant.may_see_names)
             )
 
 
-def require_no_double(name: str, new: list[Heard], gallery: Gallery, voices: Voices, grant: Grant) -> None:
-    """Two names for one voice tie, so neither would ever be given."""
-    scores = gallery.score([Statistics.total(one.voice for one in new)])[0].plain
-    if (other := _best_besides(name, scores)) is None or scores.llr(other) < _DOUBLE_ABOVE:
-        return
-    # What two people's recordings share can raise a ratio that far too, but it raises this one as much.
-    if scores.llr(other) < _DOUBLE_AGAINST_ITSELF * _against_itself(new, gallery, voices):
-        return
+def require_no_double(
+    name: str, new: list[Heard], gallery: Gallery, voices: Voices, grant: Grant
+) -> str | None:
+    """Two names for one voice tie, so neither would ever be given. Gives one that is only likely."""
+    (scores,), people = gallery.score([Statistics.total(one.voice for one in new)]), len(gallery.names)
+
+    def passes(other: str, rate: float) -> bool:
+        return scores.llr(other) >= scores.threshold(rate / people, single_look=True)
+
+    if (other := _best_besides(name, scores)) is None or not passes(other, _RESEMBLANCE_RATE):
+        return None
+    # What two people's recordings share raises a ratio, but it raises that of two halves as much.
+    if not passes(other, _DOUBLE_RATE) or (
+        people < _TELLING_PEOPLE
+        and scores.plain.llr(other) < _DOUBLE_AGAINST_ITSELF * _against_itself(new, gallery, voices)
+    ):
+        return other if grant.may_see_names else None
     if grant.may_see_names:
         raise DoubleError(
             f"{name!r} has the same voice as {other!r}, who is enrolled; "

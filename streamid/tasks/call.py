@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from streamid.audio.clips import Clip
 from streamid.config import Config
+from streamid.frontend.quality import QualityMeter
 from streamid.scoring.gallery import Gallery
 from streamid.tasks.enroll import record_for_adaptation
 from streamid.tasks.events import Event, Unheard
@@ -25,7 +26,7 @@ class Call(Task):
 
     def __init__(self, main: Task | None = None, *, mixed: bool = False) -> None:
         self._main = main
-        self._history = History()
+        self._history, self._meter = History(), QualityMeter()
         self._requests: deque[tuple[float, str, int, Unheard | None, Task | None]] = deque()
         self._claims: list[WatchedClaim] = []
         self._heard_until = 0.0
@@ -69,6 +70,7 @@ class Call(Task):
     def hear(self, block: Block) -> Steps:
         events = (yield from self._open_claims(0.0, math.ulp(0))) if not self._heard_until else []
         self._heard_until = block.end
+        self._meter.hear(block.samples, block.speech, block.rate)
         if self._main and not self._main.done:
             events += yield from self._main.hear(block)
         if self._kept and not self._kept.done:
@@ -109,7 +111,9 @@ class Call(Task):
         while self._requests and self._requests[0][0] < made_before:
             _, name, attempt, refusal, test = self._requests.popleft()
             events += self._close_claims(time)
-            claim = WatchedClaim(name, self.config.decisions, self._watchlist, self._history, attempt, test)
+            claim = WatchedClaim(
+                name, self.config.decisions, self._watchlist, self._meter, self._history, attempt, test
+            )
             self._claims.append(claim)
             events += self._after_alerts((yield from claim.open(time, refusal))) + self._overruled(time)
         return events

@@ -3,7 +3,9 @@
 import math
 
 from streamid.config.decisions import DecisionSettings
+from streamid.frontend.quality import Quality, QualityMeter
 from streamid.scoring.gallery import Scores
+from streamid.tasks.doubts import doubt
 from streamid.tasks.events import Decision, Outcome, Reason, Verification
 from streamid.tasks.watchlist import Watchlist
 
@@ -35,12 +37,14 @@ class Claim:
         name: str,
         settings: DecisionSettings,
         watchlist: Watchlist,
+        meter: QualityMeter,
         *,
         attempt: int = 1,
         outside: float = 0.0,
     ) -> None:
         self.name, self._attempt, self._outside = name, attempt, outside
-        self._settings, self._watchlist = settings, watchlist
+        self._settings, self._watchlist, self._meter = settings, watchlist, meter
+        self._quality: Quality | None = None
         self.outcome: Outcome = "undecided"
         self.is_open = True
         self._reason: Reason | None = None
@@ -51,11 +55,19 @@ class Claim:
         """On all of the claim's speech so far. With `closing`, no more will come."""
         self._note(scores, seconds)
         decision, self._reason = decide(self.name, scores, seconds, self._settings, self._outside), None
-        if self._watchlist.objects(time, self.name, scores, seconds):
+        out_of_time, watchlist = seconds >= self._settings.max_verify_seconds, self._watchlist
+        if watchlist.objects(time, self.name, scores, seconds):
             decision, self._reason = "reject", "watchlist"
-        elif decision == "accept" and self._watchlist.hesitates(self.name, scores, seconds, closing=closing):
-            out_of_time = seconds >= self._settings.max_verify_seconds
-            decision, self._reason = "reject" if out_of_time else "undecided", "watchlist"
+        elif decision == "accept":
+            if watchlist.hesitates(self.name, scores, seconds, closing=closing or out_of_time):
+                decision, self._reason = "reject" if out_of_time else "undecided", "watchlist"
+        else:
+            held_back = decide(self.name, scores.plain, seconds, self._settings, self._outside) == "accept"
+            if held_back and out_of_time:
+                decision, closing = "undecided", True  # nothing speaks against the claim either
+            if decision == "undecided":
+                assert self._quality
+                self._reason = doubt(self._quality, seconds, self._settings, held_back=held_back)
         return self._emit(time, decision, closing=closing)
 
     def close(self, time: float) -> Verification:
@@ -64,10 +76,20 @@ class Claim:
 
     def _note(self, scores: Scores, seconds: float) -> None:
         self._llr, self._seconds = scores.llr(self.name) + self._outside, seconds
+        self._quality = self._meter.reading(scores.band, scores.unfamiliarity)
 
     def _emit(self, time: float, outcome: Outcome, *, closing: bool = False) -> Verification:
+        reason = self._reason or ("too_little_speech" if outcome == "undecided" else None)
         self.outcome, self.is_open = outcome, outcome == "undecided" and not closing
         llr, final = None if self._llr is None else round(self._llr, 3), not self.is_open
         return Verification(
-            time, self.name, outcome, llr, round(self._seconds, 2), self._reason, final, self._attempt
+            time,
+            self.name,
+            outcome,
+            llr,
+            round(self._seconds, 2),
+            reason,
+            final,
+            self._attempt,
+            quality=self._quality,
         )

@@ -1,14 +1,18 @@
 """What a stream reports. `time` is seconds of the stream's audio, never the clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
+
+from streamid.frontend.quality import Flaw, Quality
 
 Status = Literal["identified", "unknown", "undecided", "no_speech"]
 Decision = Literal["accept", "reject", "undecided", "no_speech"]
 Unheard = Literal["not_enrolled", "locked"]
 """Why a claim on a call was answered without comparing the voice."""
 Outcome = Decision | Unheard | Literal["revoked"]
-Reason = Literal["watchlist", "voice", "digits", "expired", "answer"]
+Doubt = Literal["too_little_speech", "similar_voices", "weak_evidence"] | Flaw
+"""Why a voice is undecided."""
+Reason = Literal["watchlist", "voice", "digits", "expired", "answer"] | Doubt
 Audience = Literal["client", "subscribers"]
 
 
@@ -37,6 +41,10 @@ class Event:
         return {"type": self.type} | {name: getattr(self, name) for name in self.__match_args__}
 
 
+def _with_quality(event: Event, quality: Quality | None) -> dict[str, Any]:
+    return Event.to_dict(event) | {"quality": quality and quality.to_dict()}
+
+
 @dataclass(frozen=True, slots=True)
 class Identity(Event):
     type: ClassVar[str] = "identity"
@@ -47,6 +55,11 @@ class Identity(Event):
     """Of the speech that the scores rest on."""
     scores: dict[str, float]
     """Calibrated log-likelihood ratios, best first."""
+    reason: Doubt | None = field(default=None, kw_only=True)
+    quality: Quality | None = field(default=None, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return _with_quality(self, self.quality) | {"reason": self.reason}
 
     @property
     def kept_as(self) -> tuple[Any, ...] | None:
@@ -92,6 +105,10 @@ class Verification(Event):
     final: bool = True
     attempt: int = 1
     """Counts a call's claims."""
+    quality: Quality | None = field(default=None, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return _with_quality(self, self.quality)
 
     @property
     def kept_as(self) -> tuple[Any, ...] | None:
@@ -149,3 +166,10 @@ class Enrollment(Stored):
     speech_seconds: float
     """All that the store now holds of this person."""
     added_seconds: float
+    quality: Quality | None = field(default=None, kw_only=True, compare=False)
+    """Of the speech that was given."""
+    resembles: str | None = field(default=None, kw_only=True)
+    """Someone enrolled whose voice this probably is too, for those who may see names."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return _with_quality(self, self.quality) | {"resembles": self.resembles}

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from streamid.config import Config
 from streamid.errors import UsageError
 from streamid.frontend.framing import BLOCK_SECONDS
+from streamid.frontend.quality import QualityMeter
 from streamid.models.protocol import Pace
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
+from streamid.tasks.doubts import doubt
 from streamid.tasks.events import Event, Identity, Status
 from streamid.tasks.naming import ErrorBudget, Phrase, add_fading
 from streamid.tasks.ranking import Candidates, Ranking
@@ -33,7 +35,7 @@ class _Identification(Task):
         self._candidates = Candidates(candidates)
         if top < 0:
             raise UsageError("top must be 0 or more")
-        self._top = top
+        self._top, self._meter = top, QualityMeter()
         self.turn = Statistics()
         """The speech of whoever is speaking."""
 
@@ -44,7 +46,13 @@ class _Identification(Task):
 
     def _report(self, time: float, status: Status, ranking: Ranking) -> list[Event]:
         speaker = ranking.names[ranking.best] if status == "identified" else None
-        self.result = Identity(time, status, speaker, round(self.turn.seconds, 2), ranking.scores)
+        seconds, settings, reason = self.turn.seconds, self.config.decisions, None
+        quality = self._meter.reading(ranking.scored.band, ranking.scored.unfamiliarity)
+        if status == "undecided":
+            reason = doubt(quality, seconds, settings, held_back=ranking.is_held_back(settings))
+        self.result = Identity(
+            time, status, speaker, round(seconds, 2), ranking.scores, reason=reason, quality=quality
+        )
         return [self.result]
 
 
@@ -54,6 +62,7 @@ class IdentifyWhole(_Identification):
     pace = Pace.WHOLE
 
     def hear(self, block: Block) -> Steps:
+        self._meter.hear(block.samples, block.speech, block.rate)
         self.turn.add(block.statistics)
         yield from ()
         return []
@@ -89,6 +98,7 @@ class Identify(_Identification):
         self._budget, self._phrase = ErrorBudget(), Phrase(Statistics())
 
     def hear(self, block: Block) -> Steps:
+        self._meter.hear(block.samples, block.speech, block.rate)
         heard = block.statistics
         if not heard.seconds:
             return self._hear_silence(block.end)

@@ -51,10 +51,10 @@ class Candidates:
 class Ranking:
     """The best `top` candidates (0: all) of one look, and its verdict."""
 
-    __slots__ = ("_lead", "_scored", "best", "best_llr", "names", "scores")
+    __slots__ = ("_lead", "best", "best_llr", "names", "scored", "scores")
 
     def __init__(self, scored: Scores, candidates: Candidates, top: int) -> None:
-        self._scored = scored
+        self.scored = scored
         everyone = candidates.llrs(scored, top or len(scored.llrs))
         self.names = names = candidates.names
         order = highest(everyone, max(2, top)) if 0 < top <= 20 else np.argsort(-everyone, kind="stable")
@@ -68,7 +68,14 @@ class Ranking:
     def margin(self, settings: DecisionSettings, *, single_look: bool = False) -> float:
         """Of the best ratio over the threshold. A stranger has a chance with each, so they share the rate."""
         rate = settings.false_name_rate / max(1, len(self.names))
-        return self.best_llr - self._scored.threshold(rate, single_look=single_look)
+        return self.best_llr - self.scored.threshold(rate, single_look=single_look)
+
+    def is_held_back(self, settings: DecisionSettings) -> bool:
+        """Whether others could score as high as the best: a runner-up does, or caution expects it."""
+        if not self.names:
+            return False
+        lowered = self.scored.plain.llr(self.names[self.best]) - self.best_llr
+        return self.margin(settings) + lowered >= 0 and (self.margin(settings) < 0 or self._lead < _LEAD)
 
     def status(self, seconds: float, settings: DecisionSettings, *, passed: bool) -> Status:
         """`passed`: whether the margin is enough for a name."""

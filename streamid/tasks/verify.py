@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable
 
 from streamid.audio.clips import Clip
 from streamid.config import Config
+from streamid.frontend.quality import QualityMeter
 from streamid.names import normal_name
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.outside import outside_llr
@@ -22,7 +23,7 @@ class VerifyEach(Task):
 
     def __init__(self, claims: Iterable[str], *, outside: float | None = None) -> None:
         self._names, self._outside_score = list(dict.fromkeys(map(normal_name, claims))), outside
-        self._statistics = Statistics()
+        self._statistics, self._meter = Statistics(), QualityMeter()
         self.results: dict[str, Verification] = {}
         self._withheld: list[Verification] = []
 
@@ -33,10 +34,13 @@ class VerifyEach(Task):
             gallery.position(name)
         score, watchlist = self._outside_score, Watchlist(config)
         outside = 0.0 if score is None else outside_llr(score, config.recognition)
-        self._open = [Claim(name, config.decisions, watchlist, outside=outside) for name in self._names]
+        self._open = [
+            Claim(name, config.decisions, watchlist, self._meter, outside=outside) for name in self._names
+        ]
 
     def hear(self, block: Block) -> Steps:
         block.require_one_person()
+        self._meter.hear(block.samples, block.speech, block.rate)
         self._statistics.add(block.statistics)
         events = (yield from self._judge(block.end)) if block.statistics.seconds and self._open else []
         if block.wiring == "unsure" and block.end < _WAIT_FOR_OTHER_CHANNEL:
@@ -63,7 +67,7 @@ class VerifyEach(Task):
         events = [
             claim.judge(time, scores, self._statistics.seconds, closing=closing) for claim in self._open
         ]
-        self._open = [claim for claim in self._open if claim.outcome == "undecided"]
+        self._open = [claim for claim in self._open if claim.is_open]
         return events
 
     def _record(self, event: Verification) -> Event:

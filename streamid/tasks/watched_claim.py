@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from streamid.config.decisions import DecisionSettings
 from streamid.errors import NotEnrolledError
+from streamid.frontend.quality import QualityMeter
 from streamid.scoring.gallery import Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.claim import Claim, decide
@@ -26,11 +27,12 @@ class WatchedClaim(Claim):
         name: str,
         settings: DecisionSettings,
         watchlist: Watchlist,
+        meter: QualityMeter,
         history: History,
         attempt: int,
         test: Task | None = None,
     ) -> None:
-        super().__init__(name, settings, watchlist, attempt=attempt)
+        super().__init__(name, settings, watchlist, meter, attempt=attempt)
         self._history, self.test = history, test
         self._statistics = Statistics()
         self._doubt = 0.0
@@ -72,6 +74,7 @@ class WatchedClaim(Claim):
                 (scores,) = yield [latest := self._history.latest(_WATCHED_PIECES)]
                 return self._watch(time, scores, latest.seconds)
         except NotEnrolledError:  # removed during the call
+            self._reason = None
             return [self._emit(time, "not_enrolled")]
         return []
 
@@ -84,6 +87,7 @@ class WatchedClaim(Claim):
         if not isinstance(result := self.test.result, Verification):
             return []
         self._llr, self._seconds, self._reason = result.llr, result.speech_seconds, result.reason
+        self._quality = result.quality
         verification = self._emit(result.time, result.decision, closing=True)
         self._reason = None
         return [verification]

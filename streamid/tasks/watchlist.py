@@ -11,19 +11,27 @@ from streamid.tasks.task import Steps
 _SHORT_PIECES = 3  # finds someone who has only just taken the telephone
 _STRETCH_SECONDS = 20.0
 _SUSPICION_RATE = 0.005
+_CAUTION_IN_SUSPICION = 0.7  # caution errs towards a miss, which here lets a listed voice in
 # An accept needs less speech than an alert, so early on far weaker odds for a listed voice make it wait.
 _FIRST_ODDS, _ODDS_A_SECOND = -2.0, 0.5
 
 
-def likeliest_listed(scores: Scores) -> tuple[str, float]:
-    """The name and the ratio. The watchlist must not be empty."""
+def likeliest_listed(scores: Scores, caution: float = 1.0) -> tuple[str, float]:
+    """The name and the ratio, with this share of its caution. The watchlist must not be empty."""
     listed = scores.gallery.watchlist
-    name = scores.gallery.names[listed[scores.among(listed).argmax()]]
-    return name, scores.llr(name)
+    llrs = scores.among(listed)
+    if caution < 1:
+        llrs = caution * llrs + (1 - caution) * scores.plain.llrs[listed]
+    return scores.gallery.names[listed[best := llrs.argmax()]], float(llrs[best])
 
 
-def suspicious_above(scores: Scores, false_alert_rate: float) -> float:
-    """Lower than an alert's threshold: holding back an accept or an enrolment accuses nobody."""
+def suspect(scores: Scores, false_alert_rate: float, allowance: float = 0.0) -> str | None:
+    """Needs less than an alert: holding back an accept or an enrolment accuses nobody."""
+    name, llr = likeliest_listed(scores, _CAUTION_IN_SUSPICION)
+    return name if llr >= _suspicious_above(scores, false_alert_rate) + allowance else None
+
+
+def _suspicious_above(scores: Scores, false_alert_rate: float) -> float:
     rate = max(false_alert_rate, _SUSPICION_RATE)
     return scores.threshold(rate / len(scores.gallery.watchlist), single_look=True)
 
@@ -62,12 +70,12 @@ class Watchlist:
         """Whether a listed voice is too likely for an accept, though not likely enough for an alert."""
         if not _concerns(claim, scores):
             return False
-        bar = min(
-            suspicious_above(scores, self._rate), scores.llr(claim) + math.log(len(scores.gallery.watchlist))
-        )
-        if not closing:
-            bar = min(bar, math.log(len(scores.gallery.watchlist)) + _FIRST_ODDS + _ODDS_A_SECOND * seconds)
-        return likeliest_listed(scores)[1] > bar
+        chances = math.log(len(scores.gallery.watchlist))
+        if suspect(scores, self._rate) or likeliest_listed(scores)[1] > scores.llr(claim) + chances:
+            return True
+        # Waiting costs only time, so it takes no caution.
+        bar = min(_suspicious_above(scores, self._rate), chances + _FIRST_ODDS + _ODDS_A_SECOND * seconds)
+        return not closing and likeliest_listed(scores.plain)[1] > bar
 
     def _examine(self, time: float, scores: Scores, seconds: float) -> None:
         self._anyone_listed = bool(count := len(scores.gallery.watchlist))

@@ -15,11 +15,11 @@ from streamid.compute.arrays import Bools, Doubles, Floats
 from streamid.engine.pipeline import Pipeline
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import WIDE_RATE
-from streamid.models.protocol import Pace
 from streamid.progress import Tracker
 from streamid.scoring.calibration import LONGEST_TEST_SECONDS, BandCalibration, enrollment_term
 from streamid.scoring.statistics import Statistics
-from streamid.tasks.task import Block, Listen, Steps
+from streamid.tasks.looks import Looks
+from streamid.tasks.task import Listen
 from streamid.training.channels import Channels
 from streamid.training.corpus import TrainingSpeaker
 from streamid.training.hearing import hear, through_microphone, through_room, through_telephone
@@ -29,7 +29,6 @@ _TESTED_THROUGH = {Band.WIDE: [through_microphone, through_room], Band.NARROW: [
 _SHORTEST_TO_SPLIT = 8 * WIDE_RATE
 _LONGEST_ENROLLMENT = 30 * WIDE_RATE
 _LONGEST_TEST = int(LONGEST_TEST_SECONDS * WIDE_RATE)
-_SECONDS_BETWEEN_LOOKS = 0.35
 
 
 @dataclass(frozen=True)
@@ -48,25 +47,6 @@ class SimulatedTrials:
 
     def llrs(self, calibration: BandCalibration) -> Floats:
         return calibration.llrs(self.scores, self.seconds, enrollment_term(self.enrolled_seconds))
-
-
-class Looks(Listen):
-    """Keeps the running sum as it stood every so often."""
-
-    pace = Pace.ROLLING
-
-    def __init__(self, band: Band | None) -> None:
-        """Without a band, in the one that a live stream would have."""
-        super().__init__()
-        self.bands = band and (band,)  # type: ignore[assignment]
-        self.sums: list[Statistics] = []
-
-    def hear(self, block: Block) -> Steps:
-        yield from super().hear(block)
-        last = self.sums[-1].seconds if self.sums else 0.0
-        if self.statistics.vectors and self.statistics.seconds >= last + _SECONDS_BETWEEN_LOOKS:
-            self.sums.append(Statistics.total([self.statistics]))
-        return []
 
 
 def simulate_trials(
@@ -118,7 +98,7 @@ def _one_round(
     score = pipeline.ensemble.scorer(profiles, band)
     enrolled_seconds = np.array([voice.band_seconds[band] for voice in enrolled.values()], np.float32)
     for name, (_, audio) in sides.items():
-        heard(audio, testing, looks := Looks(band))
+        heard(audio, testing, looks := Looks((band,)))
         if looks.sums:
             target = np.array([other == name for other in enrolled])
             weights = np.where(target, 1, 1 / len(enrolled)) / len(people) ** 0.5

@@ -51,7 +51,7 @@ def enroll(
     insist: Annotated[
         bool,
         typer.Option(
-            "--insist", help="Enrol a voice that seems two people's or someone else's, or is listed."
+            "--insist", help="Enrol a voice that seems two people's, another's, listed or badly recorded."
         ),
     ] = False,
     consent: Annotated[
@@ -151,16 +151,17 @@ def _record(
 
 def _report(result: Enrollment, as_json: bool) -> None:
     if as_json:
-        say_json(
-            {
-                "name": result.name,
-                "speech_seconds": result.speech_seconds,
-                "added_seconds": result.added_seconds,
-            }
-        )
+        say_json({key: value for key, value in result.to_dict().items() if key not in ("type", "time")})
     elif result.added_seconds:
         say(
             f"{result.name}: added {result.added_seconds:.1f} s of speech, {result.speech_seconds:.1f} in all"
         )
+        if (quality := result.quality) and quality.flaws:
+            note(
+                f"{result.name}: {', '.join(quality.flaws).replace('_', ' ')} may delay or prevent decisions "
+                f"({quality.snr_db:.0f} dB above the noise, {quality.clipping:.1%} clipped)"
+            )
     else:
         say(f"{result.name}: this audio is already enrolled")
+    if other := result.resembles:
+        note(f"{result.name}: sounds like {other}, who is enrolled. If they are one person, remove one name.")

@@ -14,7 +14,7 @@ from streamid.cli.options import (
     StoreOption,
     open_recognizer,
 )
-from streamid.cli.output import note, progress, say, say_json
+from streamid.cli.output import because, note, progress, say, say_json
 from streamid.cli.reading import reads_recordings
 
 if TYPE_CHECKING:
@@ -71,4 +71,5 @@ def _in_words(identity: Identity) -> str:
     if identity.status == "no_speech":
         return "no speech"
     scores = "".join(f", {name} {llr:+.1f}" for name, llr in identity.scores.items())
-    return f"{identity.speaker or identity.status} ({identity.speech_seconds:.1f} s of speech{scores})"
+    answer = identity.speaker or identity.status + because(identity.reason)
+    return f"{answer} ({identity.speech_seconds:.1f} s of speech{scores})"

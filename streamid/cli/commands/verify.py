@@ -9,7 +9,7 @@ import typer
 
 from streamid.cli.batch import Batch
 from streamid.cli.options import ConfigOption, JsonOption, ModelOption, StoreOption, open_recognizer
-from streamid.cli.output import NOT_ACCEPTED, progress, say, say_json
+from streamid.cli.output import NOT_ACCEPTED, because, progress, say, say_json
 from streamid.cli.reading import reads_recordings
 from streamid.errors import UsageError
 
@@ -60,7 +60,7 @@ def verify(
                 say_json({"file": str(path), **record})
             else:
                 ratio = "" if result.llr is None else f", llr {result.llr:+.1f}"
-                decision = result.decision.replace("_", " ")
+                decision = result.decision.replace("_", " ") + because(result.reason)
                 say(f"{path}: {decision} (as {result.claim}, at {result.time:.1f} s{ratio})")
     return batch.status or (0 if trials or all_accepted else NOT_ACCEPTED)
 

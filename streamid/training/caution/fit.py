@@ -19,21 +19,19 @@ class Store(NamedTuple):
     people: int
     aim: float
     """The share of impostors over which a population starts to cost."""
-    outsiders: int = 0
+    short_share: float = 0.15
+    """Of genuine claims that end early. Without them, waiting would cost nothing."""
 
 
-# Each row of a policy is fitted on stores of these kinds. Aims lie under the set rate, since a fit leaves
+# Each row of a policy is fitted on stores of one kind. Aims lie under the set rate, since a fit leaves
 # some populations above them; but one person, or few scores alone, show too little to hold that.
-_WITH_LIKENESS = (
-    [Store(1, 0.06)], [Store(2, 0.008)], [Store(4, 0.005)], [Store(10, 0.005)],
-    [Store(37, 0.0045)],
-)  # fmt: skip
-_SCORES_ONLY = [Store(1, 0.1)], [Store(4, 0.03)], [Store(10, 0.01)], [Store(37, 0.008)]
+_WITH_LIKENESS = Store(1, 0.06), Store(2, 0.0033, 0.05), Store(4, 0.005), Store(10, 0.005), Store(37, 0.0045)
+_SCORES_ONLY = Store(1, 0.1), Store(4, 0.03), Store(10, 0.01), Store(37, 0.008)
 _MOST_CONSTANT_STRETCH = -0.3
 _MOST_STORES = 12
 _NAMING_AIM = 0.015
 _COST_OF_EXCESS = 0.6
-_SHORT_SECONDS, _SHORT_SHARE = 3.0, 0.15  # claims that end this soon count too, or waiting would be free
+_SHORT_SECONDS = 3.0
 _SESSION_LOSS = 1.2  # in spreads. Both sides of a shared condition's genuine trial come from one recording.
 _OF_LIKENESS = {"nearest_likeness", "overall_likeness", "peer_likeness"}
 _HOPELESS_MARGIN = -1.5
@@ -60,7 +58,7 @@ class _Looks(NamedTuple):
 
 
 class _Cases(NamedTuple):
-    """A case is one population in stores of one kind."""
+    """A case is one population in its stores."""
 
     looks: _Looks
     aims: Doubles
@@ -71,41 +69,36 @@ class _Cases(NamedTuple):
 def fit_policy(populations: Sequence[Population], seed: int = 0) -> Policy:
     rng = default_rng(seed)
     return Policy(
-        with_likeness=tuple(_fit_row(populations, stores, rng, likeness=True) for stores in _WITH_LIKENESS),
-        scores_only=tuple(_fit_row(populations, stores, rng, likeness=False) for stores in _SCORES_ONLY),
+        with_likeness=tuple(_fit_row(populations, store, rng, likeness=True) for store in _WITH_LIKENESS),
+        scores_only=tuple(_fit_row(populations, store, rng, likeness=False) for store in _SCORES_ONLY),
     )
 
 
-def _fit_row(
-    populations: Sequence[Population], stores: list[Store], rng: Generator, *, likeness: bool
-) -> Weights:
-    cases = _cases(populations, stores, rng, likeness=likeness)
+def _fit_row(populations: Sequence[Population], store: Store, rng: Generator, *, likeness: bool) -> Weights:
+    cases = _cases(populations, store, rng, likeness=likeness)
     usable = np.array([likeness or sign not in _OF_LIKENESS for sign in SIGNS]) & cases.looks.signs.any(0)
-    shift = _fit_shift(cases, usable)
+    shift = _fit_shift(cases, usable, likeness=likeness)
     stretching = "constant", "unfamiliar_enrollment", "overall_likeness" if likeness else "peer_scores"
     stretch = _fit_stretch(cases, shift, usable & np.isin(SIGNS, stretching))
     named = (
         {s: w for s, w in zip(SIGNS, own.round(3).tolist(), strict=True) if w} for own in (shift, stretch)
     )
-    return Weights(peers=stores[0].people - 1, shift=next(named), stretch=next(named))
+    return Weights(peers=store.people - 1, shift=next(named), stretch=next(named))
 
 
-def _cases(
-    populations: Sequence[Population], stores: list[Store], rng: Generator, *, likeness: bool
-) -> _Cases:
+def _cases(populations: Sequence[Population], store: Store, rng: Generator, *, likeness: bool) -> _Cases:
     parts: list[_Looks] = []
     aims: list[float] = []
     ordinary = []
     for population in populations:
-        for store in stores:
-            dealt = list(population.stores(store.people, store.outsiders, rng))[:_MOST_STORES]
-            # Where all pass for one voice, the row for one person applies.
-            if dealt := [one for one in dealt if len(one) == 1 or population.peers(one).count]:
-                parts += [
-                    _looks(population, one, len(aims), len(dealt), rng, likeness=likeness) for one in dealt
-                ]
-                aims.append(store.aim)
-                ordinary.append(_holds_unaided(population))
+        dealt = list(population.stores(store.people, 0, rng))[:_MOST_STORES]
+        # Where all pass for one voice, the row for one person applies.
+        if dealt := [one for one in dealt if len(one) == 1 or population.peers(one).count]:
+            parts += [
+                _looks(population, one, len(aims), len(dealt), store, rng, likeness=likeness) for one in dealt
+            ]
+            aims.append(store.aim)
+            ordinary.append(_holds_unaided(population))
     firsts = np.cumsum([0, *(part.trial.max(initial=0) + 1 for part in parts)])
     parts = [part._replace(trial=part.trial + first) for part, first in zip(parts, firsts, strict=False)]
     worth = np.where(ordinary, 1 / max(1, sum(ordinary)), 1 / max(1, len(aims) - sum(ordinary)))
@@ -119,15 +112,22 @@ def _holds_unaided(population: Population) -> bool:
 
 
 def _looks(
-    population: Population, store: Ints, case: int, stores: int, rng: Generator, *, likeness: bool
+    population: Population,
+    store: Ints,
+    case: int,
+    stores: int,
+    kind: Store,
+    rng: Generator,
+    *,
+    likeness: bool,
 ) -> _Looks:
     """Of one of a case's so many stores."""
     signs, llrs = population.judged(store, NO_CAUTION, likeness=likeness)
-    target = population.target[:, store[store < population.target.shape[1]]]
+    target = population.target[:, store]
     tests, calibration = population.tests, population.calibration
     loss = np.abs(rng.normal(0, _SESSION_LOSS, target.shape)) * target * (population.family != UNSHARED)
     threshold = calibration.threshold(PIVOT_RATE)
-    margins = llrs[:, : target.shape[1]] - threshold - loss[tests] * signs.spread[:, None]
+    margins = llrs - threshold - loss[tests] * signs.spread[:, None]
     naming = calibration.threshold(DecisionSettings().false_name_rate / len(store), single_look=True)
 
     people, looks = np.nonzero(margins.T > _HOPELESS_MARGIN)
@@ -139,7 +139,7 @@ def _looks(
     of_pairs = signs.peer_scores[looks, people], signs.peer_likeness[looks, people]
     shares = (
         ~genuine / (~target).sum(),
-        genuine * np.where(again, _SHORT_SHARE, 1 - _SHORT_SHARE) / max(1, target.sum()),
+        genuine * np.where(again, kind.short_share, 1 - kind.short_share) / max(1, target.sum()),
         (last & ~known[tests[looks]]) / max(1, (~known).sum()) * ((~known).mean() > 0.3),
         (last & genuine) / max(1, target.sum()),
     )
@@ -154,7 +154,7 @@ def _looks(
     )
 
 
-def _fit_shift(cases: _Cases, usable: Bools) -> Doubles:
+def _fit_shift(cases: _Cases, usable: Bools, *, likeness: bool) -> Doubles:
     looks, count = cases.looks, len(cases.aims)
     first = np.diff(looks.trial, prepend=-1) != 0
     starts, trials, case = np.flatnonzero(first), np.cumsum(first) - 1, looks.case[first]
@@ -174,9 +174,10 @@ def _fit_shift(cases: _Cases, usable: Bools) -> Doubles:
             2 * np.log(np.cosh(excess))
         ) - accepted @ genuine, -by_look @ looks.signs
 
-    weights: Doubles = minimize(
-        cost, _start(usable), jac=True, bounds=_bounds(usable), options={"maxiter": 60}
-    ).x
+    bounds = _bounds(usable)
+    if likeness and usable[place := SIGNS.index("peer_scores")]:
+        bounds[place] = -3, 3  # likeness says more where the voices themselves are far apart
+    weights: Doubles = minimize(cost, _start(usable), jac=True, bounds=bounds, options={"maxiter": 60}).x
     return weights
 
 
@@ -211,5 +212,4 @@ def _start(usable: Bools) -> Doubles:
 
 
 def _bounds(usable: Bools) -> list[tuple[float, float]]:
-    """No sign can count in a speaker's favour."""
     return [(-3, 3), *((0, 3 * own) for own in usable[1:])]

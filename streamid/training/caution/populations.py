@@ -18,12 +18,13 @@ from streamid.scoring.panels import Panel, Shard
 from streamid.scoring.peers import Peers
 from streamid.scoring.statistics import Statistics, seconds_of
 from streamid.scoring.voiceprint import voiceprints
+from streamid.tasks.looks import Looks
 from streamid.tasks.task import Listen
 from streamid.training.caution.conditions import FAMILIES, shared_condition
 from streamid.training.channels import Channels
 from streamid.training.corpus import TrainingSpeaker
 from streamid.training.hearing import hear
-from streamid.training.trials import Looks, enrolled_and_tested, random_channels
+from streamid.training.trials import enrolled_and_tested, random_channels
 
 UNSHARED = "unshared"
 """The family in which every recording has a channel of its own, as in calibration."""

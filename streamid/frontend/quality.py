@@ -1,0 +1,97 @@
+"""What is wrong with a recording, as far as the waveform shows: noise and clipping."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from streamid.compute.arrays import Bools, Floats
+from streamid.compute.jit import kernel
+from streamid.frontend.bands import Band
+from streamid.frontend.spectra import hop_length
+
+Flaw = Literal["clipping", "noise", "unfamiliar_audio"]
+
+NOISY_BELOW_DB = 18.0
+CLIPPED_ABOVE = 0.005
+UNFAMILIAR_ABOVE = 3.0
+
+_LEVELS = 100  # a decibel each, down from full scale
+_SPEECH_FRAMES, _SPEECH_POWER, _CLIPPED, _PEAK = range(_LEVELS, _LEVELS + 4)
+_QUIET_SHARE = 0.05
+_KEEP = np.float32(0.992)  # for each block: about the last half minute counts
+_MOST_SNR_DB = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    snr_db: float
+    """The speech over the quietest twentieth of the audio."""
+    clipping: float
+    """The share of the speech's samples that are flattened at its peak."""
+    band: str
+    unfamiliarity: float
+    """How unlike the training speech it is. Ordinary speech lies between about -4 and 3."""
+
+    @property
+    def flaws(self) -> list[Flaw]:
+        """Those that a user can mend come first."""
+        found: dict[Flaw, bool] = {
+            "clipping": self.clipping > CLIPPED_ABOVE,
+            "noise": self.snr_db < NOISY_BELOW_DB,
+            "unfamiliar_audio": self.unfamiliarity > UNFAMILIAR_ABOVE,
+        }
+        return [flaw for flaw, present in found.items() if present]
+
+    def to_dict(self) -> dict[str, float | str]:
+        return {name: getattr(self, name) for name in self.__match_args__}
+
+
+class QualityMeter:
+    """Of one stream. Give it every block, since the pauses show the noise."""
+
+    def __init__(self) -> None:
+        self._state = np.zeros(_PEAK + 1, np.float32)
+
+    def hear(self, samples: Floats, speech: Bools, rate: int) -> None:
+        _measure(samples, speech, hop_length(rate), self._state)
+
+    def reading(self, band: Band, unfamiliarity: float) -> Quality:
+        snr, clipping = _read(self._state)
+        return Quality(round(snr, 1), round(clipping, 4), band.value, round(unfamiliarity, 1))
+
+
+@kernel
+def _measure(samples: Floats, speech: Bools, hop: int, state: Floats) -> None:
+    for i in range(_PEAK):
+        state[i] = state[i] * _KEEP if state[i] > 1e-20 else 0
+    for t in range(min(len(speech), len(samples) // hop)):
+        frame = samples[t * hop : (t + 1) * hop]
+        total = squares = np.float32(0)
+        near, high = np.float32(0.98) * state[_PEAK], np.int32(0)
+        for i in range(hop):
+            total += frame[i]
+            squares += frame[i] * frame[i]
+            high += np.int32(abs(frame[i]) >= near)
+        power = max(float(squares / hop - (total / hop) ** 2), 1e-12)
+        state[min(max(int(-10 * math.log10(power)), 0), _LEVELS - 1)] += 1
+        if speech[t]:
+            state[_SPEECH_FRAMES] += 1
+            state[_SPEECH_POWER] += power
+        if high and speech[t]:  # rare, unless it is clipped
+            state[_PEAK] = max(state[_PEAK], np.abs(frame).max())
+            near, flat = np.float32(0.98) * state[_PEAK], np.float32(0.002) * state[_PEAK]
+            for i in range(1, hop):
+                state[_CLIPPED] += (abs(frame[i]) >= near and abs(frame[i] - frame[i - 1]) <= flat) / hop
+
+
+@kernel
+def _read(state: Floats) -> tuple[float, float]:
+    frames = max(state[_SPEECH_FRAMES], 1e-6)
+    # Digital silence says nothing of the noise under the speech.
+    level, wanted = _LEVELS - 2, _QUIET_SHARE * state[: _LEVELS - 1].sum()
+    while level and (wanted := wanted - state[level]) > 0:
+        level -= 1
+    ratio = state[_SPEECH_POWER] / frames / 10 ** (-(level + 0.5) / 10) - 1
+    return min(10 * math.log10(max(ratio, 0.1)), _MOST_SNR_DB), float(state[_CLIPPED] / frames)
