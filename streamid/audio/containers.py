@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from streamid.audio.content import Content, Cursor
-from streamid.audio.kinds import SIGNATURE_BYTES, Headerless, name_for_probing, signature_of
+from streamid.audio.kinds import ANOTHER_FILE, SIGNATURE_BYTES, Headerless, name_for_probing, signature_of
 from streamid.errors import AudioError
 
 _OPTIONS = {
@@ -25,7 +25,7 @@ _FILE_OPTIONS = {"max_size": "8192"}  # of a WAV's packets: small ones cost call
 _PLAYLISTS = ("concat", "hls", "dash")
 _MATCH_ANY_NOISE = ("amrnb", "amrwb", "ea_cdata", "adp")
 _STAMPS_MADE_UP = ("aac", "loas")  # from the first frame's rate, which may change
-_STATE_THEIR_LENGTH = ("wav", "aiff", "w64")  # which a recorder that died has not brought up to date
+_STATE_THEIR_LENGTH = ("wav", "aiff", "w64", "caf")  # which a recorder that died has not brought up to date
 _UNREADABLE = "empty, damaged or not an audio file; if it has no header, give `encoding` and `sample_rate`"
 _DAMAGED = "damaged, or cut off before its recorder wrote the index"
 _CHUNK = re.compile(rb"\0?([A-Za-z_][\w ]{3}...\0|ID3|TAG|APETAGEX)", re.DOTALL)  # tags after the samples
@@ -36,6 +36,7 @@ _RESTART = 0.3  # seconds that a timestamp goes back, where a new part begins
 _MOST_DRIFT = 0.02
 _SKIP_SHOWS_WITHIN = 2.0  # seconds: Ogg has one timestamp a page
 _WORTH_TELLING = 0.25
+_MOST_TRAILER = 1 << 20  # bytes of index and tags after the last packet
 
 
 class Tracks(NamedTuple):
@@ -197,7 +198,12 @@ class Decoder:
                 if container.format.name == "wav" and not part.header:
                     return _Part(progress.end, self._content.peek(part.start, progress.first - part.start))
                 self._tell_of_the_rest()
-            return self._next_part(after)
+            following = self._next_part(after)
+            if not following and self._content.search(
+                ANOTHER_FILE, progress.end, progress.end + _MOST_TRAILER
+            ):
+                self._tell_of_the_rest()
+            return following
 
     def _decoded(
         self, container: InputContainer, track: int | None, progress: _Progress, shift: int

@@ -21,6 +21,7 @@ _DOCUMENT_SUFFIXES = frozenset(
     ".7z .ark .db .db-shm .db-wal .docx .export .gz .ini .lnk .log .npy .npz .odt .ods .onnx .parquet .pkl "
     ".pptx .pt .pyc .rtf .sqlite .srt .tar .textgrid .tgz .webp .xlsx .xml .zip".split()
 )
+_PACKED = (".gz", ".zip", ".7z")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1a\x7f\ufffd]")
 
 
@@ -58,7 +59,8 @@ def find(path: Path) -> list[Path]:
 
 def _may_be_recording(path: Path) -> bool:
     """A file of no known kind counts, so that it is read or refused, and never passed over in silence."""
-    if (suffix := path.suffix.lower()) in RECORDING_SUFFIXES:
+    suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+    if suffix in RECORDING_SUFFIXES or (suffix in _PACKED and inner in RECORDING_SUFFIXES):
         return True
     if suffix in _DOCUMENT_SUFFIXES or _media_types().get(suffix, "").startswith(_DOCUMENT_TYPES):
         return False

@@ -66,6 +66,12 @@ def test_parts_joined_end_to_end_with_other_settings(tmp_path, suffix, codec):
     assert by_every_way(path) == [440] * 3 + [1200] * 3 + [440] * 3
 
 
+def test_a_part_of_another_kind_is_not_lost_in_silence(tmp_path):
+    parts = (encode(tmp_path / name, LOW, "libopus", 48_000).read_bytes() for name in ("a.webm", "b.ogg"))
+    files.read(source := AudioSource.of(b"".join(parts)), 16_000)
+    assert source.notes == ["what follows the first 3.0 s of audio cannot be read"]
+
+
 def test_fragmented_mp4s_joined_end_to_end(tmp_path):
     options = {"movflags": "empty_moov", "frag_duration": "500000"}
     parts = (

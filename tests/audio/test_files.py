@@ -71,8 +71,9 @@ def test_a_name_that_looks_like_a_url_is_a_file(tmp_path, monkeypatch):
 
 
 def test_a_folder_passes_over_hidden_files_and_documents_only(tmp_path):
-    recordings = ["RE1234", "a.WAV", "call.dat", "call.sln16", "deep/b.m4a"]
-    for name in (*recordings, "._a.wav", ".DS_Store", "notes.txt", "me.jpg", "Thumbs.db", ".git/c.wav"):
+    recordings = ["RE1234", "a.WAV", "call.dat", "call.sln16", "call.wav.gz", "deep/b.m4a"]
+    others = ["._a.wav", ".DS_Store", "a.wav.txt", "logs.gz", "me.jpg", "Thumbs.db", ".git/c.wav"]
+    for name in (*recordings, *others):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(b"\xff" * 800)
     for name in ("README", "a.rttm"):
