@@ -23,7 +23,7 @@ from streamid.audio.formats import AudioFormat, require_channel
 from streamid.audio.kinds import Headerless
 from streamid.audio.pieces import PIECE_SAMPLES, Piece, array_pieces, frame_pieces, side_by_side
 from streamid.compute.arrays import Bools, Floats
-from streamid.errors import AudioError, ChannelsDifferError, UsageError
+from streamid.errors import AudioError, UsageError
 
 _log = logging.getLogger(__name__)
 
@@ -138,20 +138,15 @@ class AudioSource:
         audio_format = AudioFormat(first.rate, "f32le", first.samples.shape[1])
         return Decoded(audio_format, (piece.samples for piece in chain([first], pieces)))
 
-    def open_mono(self, *, one_person: bool = False) -> tuple[int, Iterator[Floats]]:
-        """The rate, and pieces mixed as a live stream's are. `one_person` refuses channels that differ."""
+    def open_mono(self) -> tuple[int, Iterator[Floats]]:
+        """The rate, and pieces mixed as a live stream's are."""
         audio_format, pieces = self.open()
         if audio_format.channels == 1:
             return audio_format.sample_rate, (piece[:, 0] for piece in pieces)
 
         def mixed() -> Iterator[Floats]:
             mixer = Mixer(audio_format.sample_rate, audio_format.channels)
-            for piece in pieces:
-                mono = mixer.push(piece)
-                if one_person and mixer.differ_from < math.inf:
-                    with AudioError.about(self.name):
-                        raise ChannelsDifferError
-                yield mono
+            yield from map(mixer.push, pieces)
             yield mixer.push(np.empty((0, audio_format.channels), np.float32), last=True)
 
         return audio_format.sample_rate, mixed()

@@ -1,6 +1,7 @@
 """From settings to a pipeline and its calibration."""
 
 import logging
+from functools import cache
 from pathlib import Path
 
 from streamid.compute.arrays import load_arrays
@@ -30,6 +31,12 @@ def load_pipeline(settings: RecognitionSettings) -> Pipeline:
         models = [normalized(model, settings) for model in models]
     witness = network.load(settings) if settings.pretrained else None
     return Pipeline(load_front_end(settings), Ensemble(models, witness))
+
+
+@cache
+def shipped_pipeline() -> Pipeline:
+    """For rules that must be the same under every preset."""
+    return load_pipeline(RecognitionSettings(models=("network",)))
 
 
 def own_calibration_path(settings: RecognitionSettings, ensemble: Ensemble) -> Path:

@@ -4,6 +4,7 @@ from itertools import chain
 from pathlib import Path
 
 from streamid.audio.source import AudioSource
+from streamid.engine.parties import parties_in
 from streamid.errors import UsageError
 from streamid.evaluation.corpus import Utterance
 from streamid.evaluation.diarization import Errors, Span, diarization_errors
@@ -17,7 +18,6 @@ from streamid.meeting.parties import joint_timeline
 from streamid.meeting.talk import whole_turns
 from streamid.scoring.gallery import Gallery
 from streamid.scoring.statistics import Statistics
-from streamid.service.parties import parties_in
 from streamid.transcripts.formats import rttm_field
 
 
@@ -31,9 +31,7 @@ def meeting_figures(
 
     def label(path: Path, source: AudioSource) -> None:
         source = source.with_all_tracks()
-        parties = (
-            [source] if live else parties_in(source, lambda p, task: system.play(task, Excerpt.whole(p)))
-        )
+        parties = [source] if live else parties_in(source)
         tasks = [Label(keep_speech=False, live=live) for _ in parties]
         for party, task in zip(parties, tasks, strict=True):
             with stopwatch.running(audio := Excerpt.whole(party)):

@@ -14,6 +14,7 @@ import numpy as np
 from streamid.audio.pieces import PIECE_SAMPLES
 from streamid.audio.source import AudioSource, ReadOptions
 from streamid.compute.arrays import Floats
+from streamid.engine.parties import only_party
 from streamid.errors import AudioError
 from streamid.evaluation.corpus import Utterance
 from streamid.progress import Tracker, untracked
@@ -65,11 +66,12 @@ def excerpts(
     source: AudioSource, utterances: Iterable[Utterance]
 ) -> Iterator[tuple[Utterance, Excerpt | None]]:
     """Of one recording, whose short parts share one pass. None where it has no audio."""
-    rate, first_pass = source.open_mono(one_person=True)
+    source = only_party(source)
+    rate, first_pass = source.open_mono()
     unused = [first_pass]
 
     def part(start: int = 0, end: float = math.inf) -> Iterator[Floats]:
-        return _between(unused.pop() if unused else source.open_mono(one_person=True)[1], start, end)
+        return _between(unused.pop() if unused else source.open_mono()[1], start, end)
 
     def resumed(begun: list[Iterator[Floats]], start: int, end: float) -> Iterator[Floats]:
         return begun.pop() if begun else part(start, end)

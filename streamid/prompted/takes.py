@@ -16,6 +16,7 @@ from streamid.audio.formats import AudioFormat
 from streamid.audio.source import Audio, AudioSource
 from streamid.compute.arrays import Floats
 from streamid.compute.hmm import States
+from streamid.engine.parties import only_party
 from streamid.engine.stream import Stream
 from streamid.errors import EnrollmentError, UsageError
 from streamid.frontend.spectra import WIDE_RATE
@@ -93,5 +94,5 @@ def read_takes(recognizer: Listener, recordings: Iterable[tuple[Audio, str]]) ->
 
 
 def _read(source: AudioSource) -> Floats:
-    rate, pieces = source.open_mono(one_person=True)
+    rate, pieces = only_party(source).open_mono()
     return np.concatenate(list(files.resampled(pieces, rate, WIDE_RATE)))

@@ -1,34 +1,18 @@
-"""Keeping the people of one recording apart: by its channels, or by their voices."""
+"""Leaving enrolled people out of a recording: by its channels, or by their voices."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from streamid.audio.clips import Clip
-from streamid.audio.separation import separate
-from streamid.audio.source import AudioSource
 from streamid.engine.voices import Voices
 from streamid.meeting.two_voices import Division, divisions
 from streamid.scoring.gallery import Gallery
-from streamid.tasks.enroll import Record
-from streamid.tasks.task import Task
 
-_SECONDS_OF_A_PARTY = 1.0
 _COULD_BE_THEM = -3.5  # a ratio
 _COULD_BE_TWO = -4.0  # odds, which suffice where one of the voices is recognised
 _MISTAKEN_RATE = 0.01
-
-
-def parties_in(source: AudioSource, play: Callable[[AudioSource, Task], object]) -> list[AudioSource]:
-    """One source for each group of channels with speech of its own; never none."""
-
-    def speaks(party: AudioSource) -> bool:
-        play(party, task := Record(_SECONDS_OF_A_PARTY))
-        return task.done
-
-    scenes = separate(source)
-    return scenes if len(scenes) == 1 else list(filter(speaks, scenes)) or [source]
 
 
 class Unwanted:

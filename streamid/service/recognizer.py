@@ -19,6 +19,7 @@ from streamid.compute.arrays import Floats
 from streamid.config import Config, load_config
 from streamid.consent import Consent
 from streamid.engine.loading import load_calibration, load_pipeline
+from streamid.engine.parties import only_party, parties_in
 from streamid.engine.roster import Roster
 from streamid.engine.stream import Stream
 from streamid.engine.voices import Voices
@@ -41,7 +42,6 @@ from streamid.scoring.gallery import Gallery
 from streamid.service.adaptation import adapt
 from streamid.service.enrollment import Registrar
 from streamid.service.grants import Grant
-from streamid.service.parties import parties_in
 from streamid.service.speakers import Store
 from streamid.service.transfer import import_speakers
 from streamid.tasks.call import Call
@@ -146,7 +146,7 @@ class Recognizer:
     ) -> Identity:  # fmt: skip
         """Who speaks, from all of the speech. Channels of different people give an `IdentityByChannel`."""
         identities, names = {}, None if candidates is None else normal_names(candidates)
-        for party in self.parties(AudioSource.of(audio, **options)):
+        for party in parties_in(AudioSource.of(audio, **options)):
             (identity,) = self._play_mixed(party, IdentifyWhole(names, top=top))
             assert isinstance(identity, Identity)
             identities[min(party.chosen_channels or [1])] = identity
@@ -170,7 +170,7 @@ class Recognizer:
         """Who speaks when, from the whole recording and all its tracks. Separate channels are heard apart."""
         check_speakers(speakers)
         source = AudioSource.of(audio, **options).with_all_tracks()
-        parties, names = self.parties(source), None if candidates is None else normal_names(candidates)
+        parties, names = parties_in(source), None if candidates is None else normal_names(candidates)
         if speakers and speakers < len(parties):
             parties = [source]
         tasks = [Label(names, live=False) for _ in parties]
@@ -194,16 +194,15 @@ class Recognizer:
     ) -> list[Clip]:
         """What enrolment would keep of a recording. `without` rules out the channels of those people."""
         source, clips = AudioSource.of(audio, **options), []
-        for party in self.parties(source):
+        for party in parties_in(source):
             self._play_mixed(party, task := Record())
             clips += [dataclasses.replace(clip, source=source.name) for clip in task.clips()]
         if len(clips) > 1 and (names := normal_names(without)):
             clips = self._registrar.unwanted(names).other_parties(clips)
-        return [_only(clips, source)] if clips else []
-
-    def parties(self, source: AudioSource) -> list[AudioSource]:
-        """The recording, or one source for each of the people on different channels of it."""
-        return parties_in(source, self._play_mixed)
+        if len(clips) > 1:
+            with AudioError.about(source.name):
+                raise ChannelsDifferError
+        return clips
 
     def play(self, audio: Audio, task: Task, **options: Unpack[ReadOptions]) -> Iterator[Event]:
         """Exactly the events that a live stream of this recording gets."""
@@ -212,7 +211,7 @@ class Recognizer:
 
     def play_one_person(self, source: AudioSource, task: Task) -> list[Event]:
         """Refused at once if the channels hold different people, which a live stream finds out later."""
-        return self._play_mixed(_only(self.parties(source), source), task)
+        return self._play_mixed(only_party(source), task)
 
     def _play_mixed(self, source: AudioSource, task: Task) -> list[Event]:
         rate, pieces = source.open_mono()
@@ -297,10 +296,3 @@ class Recognizer:
                 self.refresh()
         except StoreError as error:  # the decision stands
             _log.warning("a profile was not adapted: %s", error)
-
-
-def _only[Party: (AudioSource, Clip)](parties: list[Party], source: AudioSource) -> Party:
-    if len(parties) > 1:
-        with AudioError.about(source.name):
-            raise ChannelsDifferError
-    return parties[0]

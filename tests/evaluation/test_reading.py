@@ -11,7 +11,7 @@ from streamid.evaluation.corpus import Utterance
 from streamid.evaluation.reading import Reader, excerpts
 from streamid.training.corpus import find_voices
 from tests.audio.support import in_turns
-from tests.support import speech, write_wav
+from tests.support import speech, tones, write_wav
 
 RAMP = np.arange(40 * 8000, dtype=np.float32)
 
@@ -47,3 +47,10 @@ def test_labelled_speech_takes_one_party_of_a_call(tmp_path):
     with pytest.raises(ChannelsDifferError, match=r"call\.wav"):
         find_voices(tmp_path)[0].read()
     np.testing.assert_allclose(find_voices(tmp_path, {"channel": 2})[0].read(), call[:, 1], atol=1e-4)
+
+
+def test_labelled_speech_may_have_other_sounds_on_another_channel(tmp_path):
+    voice = speech("bo", "enroll")[: 12 * 16_000]
+    beeps = tones(900, seconds=12) * (np.arange(len(voice)) // 3000 % 2)
+    write_wav(tmp_path / "bo/call.wav", np.stack([beeps, voice], axis=1))
+    assert np.corrcoef(find_voices(tmp_path)[0].read(), voice)[0, 1] > 0.95

@@ -1,0 +1,43 @@
+"""Which of a recording's channels have speech of their own."""
+
+from streamid.audio.formats import AudioFormat
+from streamid.audio.separation import separate
+from streamid.audio.source import AudioSource
+from streamid.engine.loading import shipped_pipeline
+from streamid.engine.stream import Stream
+from streamid.errors import AudioError, ChannelsDifferError
+from streamid.tasks.task import Block, Steps, Task
+
+_SECONDS_OF_A_PARTY = 1.0
+
+
+class _AwaitSpeech(Task):
+    bands = ()
+    _seconds = 0.0
+
+    def hear(self, block: Block) -> Steps:
+        self._seconds += block.statistics.seconds
+        self.done = self._seconds >= _SECONDS_OF_A_PARTY
+        yield from ()
+        return []
+
+
+def parties_in(source: AudioSource) -> list[AudioSource]:
+    """One source for each group of channels with speech of its own; never none."""
+    scenes = separate(source)
+    return scenes if len(scenes) == 1 else list(filter(_speaks, scenes)) or [source]
+
+
+def only_party(source: AudioSource) -> AudioSource:
+    """Refuses channels that hold different people, but not speech beside music or noise."""
+    party, *others = parties_in(source)
+    if others:
+        with AudioError.about(source.name):
+            raise ChannelsDifferError
+    return party
+
+
+def _speaks(party: AudioSource) -> bool:
+    rate, pieces = party.open_mono()
+    Stream(shipped_pipeline(), task := _AwaitSpeech(), AudioFormat(rate, "f32le")).play(pieces)
+    return task.done
