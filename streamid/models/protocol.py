@@ -45,7 +45,7 @@ class Pace(Enum):
 class Traits(NamedTuple):
     """How a model's embeddings behave within one meeting, measured on held-out speakers.
 
-    After training a model anew, see `python -m benchmarks.meeting_priors`.
+    After training a model anew, try them on the meetings of `benchmarks.meeting_sets`.
     """
 
     context: int

@@ -1,4 +1,4 @@
-"""The constants of diarization. `python -m benchmarks.meeting_priors` fits them on held-out speakers."""
+"""The constants of diarization. `benchmarks.meeting_sets` makes meetings to judge them on."""
 
 from typing import NamedTuple
 
