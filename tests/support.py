@@ -16,7 +16,8 @@ import soxr
 from streamid.audio import files
 from streamid.engine.warmup import DEMO_VOICES
 
-SHARED = Path(__file__).parents[2] / "shared"
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the real speech in ../shared")
 STREAMID = [sys.executable, "-m", "streamid"]
 
@@ -31,6 +32,11 @@ def speech(voice, part, rate=16_000):
     samples = files.read(recording(voice, part), rate)
     samples.flags.writeable = False
     return samples
+
+
+def phrase(voice, rate=16_000):
+    """Under three seconds with no pause."""
+    return speech(voice, "turn2", rate)[: int(2.6 * rate)]
 
 
 def upsampled_call(samples):

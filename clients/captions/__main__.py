@@ -14,16 +14,9 @@ from itertools import groupby
 
 import av
 
-from clients.captions.recognisers import RATE, Listener, sphinx, whisper
+from clients.captions.recognisers import Listener, sphinx, whisper
+from clients.recordings import RATE, chunks
 from streamid import RemoteStream, ServerError, connect
-
-
-def from_file(path: str) -> Iterator[bytes]:
-    resampler = av.AudioResampler("s16", "mono", RATE, frame_size=RATE // 4)
-    with av.open(path) as file:
-        for frame in file.decode(audio=0):
-            yield from (piece.to_ndarray().tobytes() for piece in resampler.resample(frame))
-    yield from (piece.to_ndarray().tobytes() for piece in resampler.resample(None))
 
 
 def from_microphone() -> Iterator[bytes]:
@@ -60,7 +53,7 @@ async def show(stream: RemoteStream) -> None:
 
 
 async def caption(url: str, path: str | None, listener: Listener) -> None:
-    source = from_file(path) if path else from_microphone()
+    source = chunks(path, 0.25) if path else from_microphone()
     async with connect(url, "label", token=os.environ.get("STREAMID_TOKEN")) as stream:
         await asyncio.gather(send(stream, source, listener), show(stream))
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from pocketsphinx import Decoder, Endpointer, Vad
 
-RATE = 16_000
+from clients.recordings import RATE
+
 _BYTES_A_SECOND = 2 * RATE
 _LONGEST_SECONDS = 15  # of an utterance, so that captions keep up with someone who never pauses
 _SPHINX_FRAME_SECONDS = 0.01

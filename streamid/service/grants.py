@@ -43,7 +43,7 @@ class Grant:
     @property
     def is_remote(self) -> bool:
         """Whether the speech comes over the network, from someone whom no operator need have seen."""
-        return self.interface in ("websocket", "call", "http")
+        return self.interface in ("websocket", "call", "http", "wyoming")
 
     @property
     def may_see_names(self) -> bool:

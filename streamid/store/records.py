@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field
 from streamid.consent import LONGEST_NOTE, Consent, now
 
 State = Literal["active", "watchlisted", "opted_out"]
-Interface = Literal["library", "cli", "websocket", "call", "http", "retention", "migration"]
+Interface = Literal["library", "cli", "websocket", "call", "http", "wyoming", "retention", "migration"]
 Action = Literal[
     "enrolled", "added", "replaced", "adapted", "reset", "imported", "migrated", "renamed", "consented",
     "watchlisted", "unwatchlisted", "attached", "detached", "recording_removed", "unlocked",

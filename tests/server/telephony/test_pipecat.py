@@ -8,7 +8,7 @@ from clients.replay.carriers import Telnyx, Twilio
 from tests.server.support import events_of, talk, verdicts
 from tests.support import pcm, pieces
 
-REASON = "needs pipecat; docs/carriers.md says how to install it"
+REASON = "needs the extra `pipecat`"
 frames = pytest.importorskip("pipecat.frames.frames", reason=REASON, exc_type=ImportError)
 twilio = pytest.importorskip("pipecat.serializers.twilio", reason=REASON, exc_type=ImportError)
 telnyx = pytest.importorskip("pipecat.serializers.telnyx", reason=REASON, exc_type=ImportError)

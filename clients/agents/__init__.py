@@ -1,0 +1,1 @@
+"""Examples of the integrations with voice assistants and agents, which need no account."""

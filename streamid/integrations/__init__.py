@@ -1,0 +1,1 @@
+"""Plug-ins for other frameworks. Each module needs the extra of its name."""
