@@ -6,10 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+if sys.version_info < (3, 14):  # noqa: UP036
+    sys.exit("streamid needs Python 3.14 or later.")
+
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-COMMANDS = {"demo": (".", ["streamid", "demo"]), "test": (".[all,test]", ["pytest"])}
+WORKERS = min(os.process_cpu_count() or 1, 4)
+COMMANDS = {
+    "demo": (".", ["streamid", "demo"]),
+    "test": (".[test]", ["pytest", "--numprocesses", str(WORKERS), "--dist", "loadfile"]),
+}
 
 
 def install(requirement: str) -> None:
@@ -18,8 +25,11 @@ def install(requirement: str) -> None:
     stamp = ENVIRONMENT / f"installed-{digest[:16]}"
     if not stamp.exists():
         print(f"Installing into {ENVIRONMENT} ...", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-        if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", requirement], cwd=ROOT):
+        if not PYTHON.exists():
+            subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
+        # Most of the time would go on compiling modules that are never imported.
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--prefer-binary", "--no-compile"]
+        if subprocess.call([*pip, "--editable", requirement], cwd=ROOT):
             sys.exit("The installation failed.")
         stamp.touch()
 
@@ -27,8 +37,7 @@ def install(requirement: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
         sys.exit(__doc__)
-    if sys.version_info < (3, 14):  # noqa: UP036
-        sys.exit("streamid needs Python 3.14 or later.")
     requirement, module = COMMANDS[sys.argv[1]]
     install(requirement)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and slow the other workers
     sys.exit(subprocess.call([PYTHON, "-m", *module, *sys.argv[2:]], cwd=ROOT))

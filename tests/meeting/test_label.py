@@ -32,6 +32,7 @@ def test_with_nobody_enrolled_everyone_keeps_a_number(nobody):
 
 @needs_shared
 def test_with_a_pretrained_model(store):
+    pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
     from streamid import load_config
 
     config = load_config(recognition={"pretrained": str(SHARED / "models/campplus.onnx")})

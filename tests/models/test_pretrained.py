@@ -20,8 +20,8 @@ from streamid.tasks.task import Listen
 from streamid.training.channels import sped_up
 from tests.support import SHARED, converse, g711, needs_shared, pcm, pieces, recording, speech, write_wav
 
+pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
 onnx = pytest.importorskip("onnx")
-pytest.importorskip("onnxruntime")
 
 CAMPPLUS = SHARED / "models" / "campplus.onnx"
 SHERPA = {"framework": "3d-speaker", "sample_rate": "16000", "feature_normalize_type": "global-mean"}

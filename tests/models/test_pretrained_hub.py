@@ -10,7 +10,7 @@ import pytest
 from streamid import ConfigError
 from streamid.models.pretrained.hub import NAMED_MODELS, locate
 
-constants = pytest.importorskip("huggingface_hub.constants")
+constants = pytest.importorskip("huggingface_hub.constants", reason="needs the extra `onnx`")
 
 CONTENT = b"the weights" * 1000
 PINNED = NAMED_MODELS["campplus"]

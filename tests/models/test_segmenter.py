@@ -20,7 +20,7 @@ def test_a_change_is_the_start_of_anyone_but_the_last_to_be_heard():
 
 @pytest.fixture(scope="module")
 def pyannote(master_store):
-    pytest.importorskip("onnxruntime")
+    pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
     try:
         locate("pyannote", NAMED_SEGMENTERS)
     except ConfigError as error:
@@ -52,6 +52,6 @@ def test_pyannote_hears_telephone_audio(pyannote):
     ("segmenter", "complaint"), [("pyanote", "named model (pyannote)"), (__file__, "ONNX")]
 )
 def test_something_else_is_refused_as_a_segmenter(cli, segmenter, complaint):
-    pytest.importorskip("onnxruntime")
+    pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
     result = cli("label", recording("ana", "turn1"), "--segmenter", segmenter)
     assert (result.status, result.out) == (2, "") and complaint in result.err

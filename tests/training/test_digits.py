@@ -9,7 +9,7 @@ from streamid.prompted.words import DIGITS, text_of
 from tests.prompted.support import RATE, said
 from tests.support import write_wav
 
-pytest.importorskip("pocketsphinx")
+pytest.importorskip("pocketsphinx", reason="needs the extra `recognition`")
 
 WORDS = {"one": "1", "four": "4", "five": "5", "nine": "9", "seven": "7"}
 

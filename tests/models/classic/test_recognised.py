@@ -1,4 +1,5 @@
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -17,12 +18,14 @@ from streamid.training.hearing import hear
 from tests.support import pcm, pieces, speech, write_wav
 
 PRESETS = ["hmm", "phones", "words"]
+needs_sphinx = pytest.mark.skipif(not find_spec("pocketsphinx"), reason="needs the extra `recognition`")
 
 
 def tokens(text):
     return [Token(unit, at, at + 1) for at, unit in enumerate(text.split())]
 
 
+@needs_sphinx
 @pytest.mark.parametrize("preset", PRESETS)
 def test_live_events_do_not_depend_on_chunking_or_on_other_audio(preset, tmp_path):
     audio = pcm(speech("ana", "turn1"))
@@ -40,6 +43,7 @@ def test_live_events_do_not_depend_on_chunking_or_on_other_audio(preset, tmp_pat
     assert preset != "hmm" or scores[-1]["ana"] > scores[-1]["bo"] + 2
 
 
+@needs_sphinx
 def test_the_end_of_a_stream_gives_what_was_held_back(tmp_path):
     with Recognizer(tmp_path / "speakers.db", "hmm") as recognizer:
         statistics = hear(recognizer.pipeline, speech("bo", "turn1")[:12_000], 16_000)
@@ -50,6 +54,7 @@ def test_the_end_of_a_stream_gives_what_was_held_back(tmp_path):
     )
 
 
+@needs_sphinx
 def test_bands_and_models_share_one_decoding(monkeypatch):
     decoded, decode = [], Decoder.__call__
     monkeypatch.setattr(Decoder, "__call__", lambda *given: decoded.append(len(given[1])) or decode(*given))
@@ -58,6 +63,7 @@ def test_bands_and_models_share_one_decoding(monkeypatch):
     assert set(statistics.vectors) == set(Band) and 0.5 < sum(decoded) / len(audio) < 1.5
 
 
+@needs_sphinx
 def test_the_recogniser_hears_english():
     heard = {token.text for token in transcriber("words")(speech("bo", "turn1"), 16_000)}
     assert len(heard & set("the a and of to in is that we it for".split())) >= 2
@@ -83,6 +89,7 @@ def test_n_gram_scores_are_discounted_log_ratios_of_frequencies():
     np.testing.assert_allclose(scores[:, 0], [np.average(ratios, weights=test**0.5), 0], atol=1e-5)
 
 
+@needs_sphinx
 def test_the_hmm_score_is_the_likelihood_ratio_along_the_alignment():
     settings, rng = load_config("hmm").recognition, np.random.default_rng(0)
     model, states = load_model("hmm", settings), States.of(load_arrays(settings.file("hmm-wide.npz")))
@@ -113,6 +120,7 @@ def test_rough_states_skip_phones_with_too_few_frames_of_speech():
     ]
 
 
+@needs_sphinx
 def test_training_writes_models_that_load(cli, tmp_path):
     for number in range(10):
         voice = ("ana", "bo", "stranger")[number % 3]

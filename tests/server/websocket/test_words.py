@@ -4,8 +4,6 @@ from itertools import groupby
 
 import pytest
 
-from clients.captions.__main__ import caption
-from clients.captions.recognisers import Listener, sphinx
 from tests.meeting.support import Meeting
 from tests.server.support import eventually, of_type, until
 from tests.service.events.test_webhook import receiving
@@ -56,6 +54,10 @@ async def test_words_reach_no_subscriber_webhook_or_log(start_server, tmp_path, 
 
 
 async def test_the_example_captions_a_recording(server, tmp_path, capsys):
+    pytest.importorskip("pocketsphinx", reason="needs the extra `recognition`")
+    from clients.captions.__main__ import caption
+    from clients.captions.recognisers import Listener, sphinx
+
     file = write_wav(tmp_path / "two.wav", Meeting("ana:turn1:3", 0.5, "bo:turn1:3").samples)
     await caption(server.url("/v1/stream"), str(file), Listener(sphinx()))
     lines = [line.split(": ") for line in capsys.readouterr().out.splitlines()]
