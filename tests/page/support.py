@@ -14,15 +14,8 @@ TOKEN = "t" * 32
 MARKUP = '<img src=x onerror="document.title=1"> R&D/Cy'
 
 SPEAKING_TUBE = """
-// Mutes the microphone. `say` puts a recording in its place, without the wait.
-if (navigator.mediaDevices) {
-  const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-  navigator.mediaDevices.getUserMedia = async (wanted) => {
-    const media = await open(wanted);
-    media.getAudioTracks()[0].enabled = false;
-    return media;
-  };
-}
+// Only what `say` is given reaches the page, and at once, so no label depends on how long a test takes.
+MediaStreamAudioSourceNode.prototype.connect = () => {};
 const nodes = [];
 window.AudioWorkletNode = class extends AudioWorkletNode {
   constructor(...parts) { super(...parts); nodes.push(this); }
@@ -101,9 +94,11 @@ class Tab:
         expect(self.button("Pause")).to_be_enabled()
 
     def say(self, *parts):
+        self.sound(Meeting(*parts).samples)
+
+    def sound(self, samples):
         self.page.wait_for_function("() => listeners().length")
-        said = write_wav(self._folder / "said.wav", Meeting(*parts).samples)
-        self.page.evaluate("(text) => say(text)", _encoded(said))
+        self.page.evaluate("(text) => say(text)", _encoded(write_wav(self._folder / "said.wav", samples)))
 
     def name(self, speaker, name, enroll=False):
         self.press(f"Name {speaker}")

@@ -1,5 +1,6 @@
 """The list of calls, and one call for an agent."""
 
+import numpy as np
 from playwright.sync_api import expect
 
 from tests.page.support import TOKEN
@@ -43,3 +44,16 @@ def test_calls_show_identity_verdict_and_alerts_and_an_agent_sees_one(serve, ope
     expect(tab.headline).to_have_text("Watchlist alert")
     agent.page.goto(f"{network.home}#/agent/fraud")
     expect(agent.dialog).to_contain_text("one call alone")
+
+
+def test_an_agent_sees_a_takeover_and_why_a_claim_is_undecided(open_tab, network):
+    agent = open_tab(network.home, "#/agent/taken")
+    expect(agent.page.get_by_label("Verdict")).to_contain_text("No live or recent call has this id yet")
+    with network.call(np.concatenate([talk("bo")[:64_000], talk("ana")]), call="taken", claim="bo"):
+        expect(agent.headline).to_have_text("Revoked")
+    with network.call(talk("bo")[:6000], call="brief", claim="bo"):
+        agent.page.goto(f"{network.home}#/agent/brief")
+        expect(agent.page.get_by_label("Verdict")).to_contain_text("Live")
+    expect(agent.page.get_by_label("Verdict")).to_contain_text(
+        "whether this is bo. The caller said too little."
+    )

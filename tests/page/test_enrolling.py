@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.meeting.support import Meeting
-from tests.support import recording
+from tests.support import recording, tones, write_wav
 
 KNOWN = {"ana": 1, "bo": 1}
 
@@ -74,8 +74,15 @@ def test_the_microphone_shows_what_is_missing_and_a_refusal_offers_what_it_names
     tab.press("Enrol a voice")
     tab.fill("Name", "ana")
     tab.press("Record")
+    level = tab.dialog.get_by_label("Microphone level")
+    expect(level).to_be_visible()
+    tab.page.wait_for_timeout(2100)
+    tab.say(2)
     expect(tab.dialog).to_contain_text("Nothing is being heard")
-    expect(tab.dialog.get_by_label("Microphone level")).to_be_visible()
+    expect(level).to_have_attribute("value", "0")
+    tab.sound(tones(440, seconds=3))
+    expect(tab.dialog).to_contain_text("the server counts no speech")
+    expect(level).to_have_attribute("value", re.compile(r"^0\.6"))
     tab.say("stranger:turn1:2")
     expect(tab.dialog).to_contain_text(re.compile("[34] more seconds of speech"))
     expect(tab.button("Save")).to_be_disabled()
@@ -89,13 +96,21 @@ def test_the_microphone_shows_what_is_missing_and_a_refusal_offers_what_it_names
     assert network.recognizer.identify(recording("stranger", "enroll")).speaker == "ana"
 
 
-def test_one_voice_under_a_second_name_is_offered_a_rename(tab, network):
+def test_two_voices_under_one_name_and_one_under_two_each_get_their_own_remedies(tab, network, tmp_path):
+    def use(path):
+        with tab.page.expect_file_chooser() as chooser:
+            tab.press("Use a recording instead")
+        chooser.value.set_files(path)
+
+    remedies = tab.dialog.get_by_role("alert").get_by_role("button")
     tab.press("Enrol a voice")
     tab.fill("Name", "Bob")
-    with tab.page.expect_file_chooser() as chooser:
-        tab.press("Use a recording instead")
-    chooser.value.set_files(recording("bo", "enroll"))
-    expect(tab.button("They are two people")).to_be_visible()
+    use(write_wav(tmp_path / "both.wav", Meeting("ana:turn1", "bo:turn1").samples))
+    expect(tab.dialog).to_contain_text("More than one person speaks. Use speech of Bob alone.")
+    expect(remedies).to_have_text(["It is one person"])
+
+    use(recording("bo", "enroll"))
+    expect(remedies).to_have_text(["Rename bo to Bob", "They are two people"])
     tab.press("Rename bo to Bob")
     expect(tab.notice).to_contain_text("Bob is enrolled")
     assert network.enrolled == {"ana": 1, "Bob": 1}

@@ -10,21 +10,34 @@ def seconds(*parts):
     return sum(end - start for start, end, _ in Meeting(*parts).script)
 
 
-def test_a_meeting_outlives_a_hang_a_drop_and_a_reload(tab, network):
-    tab.listen()
-    tab.say("ana:turn1", "stranger:turn3", 1)
-    expect(tab.names).to_have_text(["ana", "Speaker 1"])
-    tab.name("Speaker 1", "Cy")
-
+def test_a_hang_shows_within_five_seconds_and_loses_no_speech(tab, network):
+    clock = tab.page.clock  # the page's time passes only when this test says so
+    clock.pause_at("2100-01-01")
+    tab.press("Start microphone")
+    tab.say(1)
     with network.hung():
         tab.say("bo:turn1", 1)
+        clock.run_for(5000)
         expect(tab.warning).to_contain_text("The server does not answer")
         expect(tab.headline).to_have_text("Waiting for the server")
-    expect(tab.names).to_have_text(["ana", "Cy", "bo"])
+        clock.run_for(20_000)  # until the page gives that connection up
+        tab.say("ana:turn1", 1)
+    clock.resume()
+    tab.await_talk("bo", seconds("bo:turn1") - 2)
+    tab.await_talk("ana", seconds("ana:turn1") - 2)
     expect(tab.warning).to_be_hidden()
+
+
+def test_a_meeting_outlives_a_drop_and_a_reload(tab, network):
+    tab.listen()
+    tab.say("ana:turn1", "stranger:turn3", "bo:turn1", 1)
+    expect(tab.names).to_have_text(["ana", "Speaker 1", "bo"])
+    tab.name("Speaker 1", "Cy")
 
     with network.down():
         expect(tab.warning).to_contain_text("will be labelled once the server is back")
+        tab.button("RTTM").scroll_into_view_if_needed()
+        expect(tab.warning).to_be_in_viewport(ratio=1)
         tab.say("stranger:turn2", 1)
     tab.await_talk("Cy", seconds("stranger:turn3") + 2)
 
@@ -63,10 +76,7 @@ def test_a_long_meeting_goes_on_with_the_same_people_from_some_of_each_voice(tab
     expect(tab.names).to_have_text(["Cy", "ana", "bo"])
 
 
-def test_a_pause_adds_no_time_and_enrolment_talk_stays_out(open_tab, network):
-    tab = open_tab(network.home)
-    # Only what is said reaches the page, so times do not depend on how long the test takes.
-    tab.page.evaluate("() => { MediaStreamAudioSourceNode.prototype.connect = () => {}; }")
+def test_a_pause_adds_no_time_and_enrolment_talk_stays_out(tab):
     tab.listen()
     tab.say("ana:turn1")
     for _ in range(3):

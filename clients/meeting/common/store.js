@@ -2,7 +2,7 @@
 
 import { RATE } from "../audio/tape.js";
 import { request, segment } from "./api.js";
-import { field, textInput } from "./dialogs.js";
+import { field, tell, textInput } from "./dialogs.js";
 
 const UPLOAD_SECONDS = 120;
 
@@ -48,18 +48,37 @@ export async function enroll(name, audio, { onStored, ...options }) {
     onStored(stored);
   } catch (error) {
     const again = (more) => enroll(name, audio, { onStored, ...options, ...more });
-    const remedies = error.code === "enrollment_refused" ? remediesFor(error.message, name, again) : [];
-    throw Object.assign(new Error(`Not enrolled. ${error.message}`), { remedies });
+    const [reason, ...remedies] = explain(error.message, name, again);
+    throw Object.assign(new Error(`Not enrolled. ${reason}`), { remedies });
   }
 }
 
-/** All refusals share one code, so only their words tell what would help. */
-function remediesFor(message, name, again) {
-  const double = message.match(/same voice as (['"])(.*)\1, who is enrolled/)?.[2];
-  const advice = message.replace(/(['"]).*\1/, "");
-  return [
-    double && { label: `Rename ${double} to ${name}`, run: () => rename(double, name).then(() => again()) },
-    /\binsist/.test(advice) && { label: "They are two people", run: () => again({ insist: true }) },
-    /\breplace|not accepted/.test(advice) && { label: `Replace the voice of ${name}`, run: () => again({ replace: true }) },
-  ].filter(Boolean);
+/** Says how an enrolment went. `offer` is as for `tell`. */
+export function tellEnrolled({ name, resembles }, offer) {
+  const doubt = resembles ? ` The voice resembles that of ${resembles}. If they are one person, erase one of the two.` : "";
+  tell(`${name} is enrolled.${doubt}`, { bad: Boolean(resembles), offer });
+}
+
+/**
+ * The reason, then its remedies. All refusals share one code, so only their words tell them apart, and those
+ * words advise options that are buttons here.
+ */
+function explain(message, name, again) {
+  const insist = (label) => ({ label, run: () => again({ insist: true }) });
+  const replace = { label: `Replace the voice of ${name}`, run: () => again({ replace: true }) };
+  const double = message.match(/ has the same voice as (['"])(.*)\1, who is enrolled; /)?.[2];
+  if (double) {
+    const respell = { label: `Rename ${double} to ${name}`, run: () => rename(double, name).then(() => again()) };
+    return [`This voice is enrolled as ${double}.`, respell, insist("They are two people")];
+  }
+  if (/^This voice is enrolled under another name/.test(message)) {
+    return ["This voice is enrolled under another name.", insist("They are two people")];
+  }
+  if (/^Upload\S*: more than one person speaks/.test(message)) {
+    return [`More than one person speaks. Use speech of ${name} alone.`, insist("It is one person")];
+  }
+  if (/^This (is a different voice|voice was not accepted)/.test(message)) {
+    return [`This is not the voice that is enrolled as ${name}. For someone else, use another name.`, replace];
+  }
+  return message.endsWith(" to start afresh.") ? [message, replace] : [message];
 }

@@ -57,7 +57,7 @@ export class Meeting {
       minutes: new Minutes(tape ? minutes : { ...minutes, settled: seconds }),
       state: rest.file || state === "finished" ? "finished" : "paused",
     });
-    if (!tape) tell("The labels are back, but not the audio. Guests who speak again will get new numbers.");
+    if (!tape) tell("The labels are back, but not the audio. Guests who speak again will get new numbers.", { bad: true });
     else if (state === "listening") meeting.resume().catch(complain);
     else meeting.#goOn(state);
     return meeting;
@@ -119,7 +119,7 @@ export class Meeting {
     try {
       this.edit({ ...(await this.labeller.revise(speakers)), title: "Took a second pass" });
       const changed = total(this.minutes.view.revised);
-      tell(changed ? `The second pass relabelled ${clock(Math.ceil(changed))}.` : "The second pass agrees with the live labels.");
+      tell(`The second pass ${changed ? `relabelled ${clock(Math.ceil(changed))} of speech` : "changed nothing"}.`);
     } finally {
       this.revising = false;
       this.onChange();

@@ -119,6 +119,7 @@ export class Minutes {
   }
 
   redo() {
+    if (!this.undone.length) return;
     this.edits.push(this.undone.pop());
     this.#changed();
   }

@@ -2,9 +2,9 @@
 
 import { Microphone } from "../audio/microphone.js";
 import { RATE, Tape } from "../audio/tape.js";
-import { Dialog, field, nameIn, tell, textInput } from "../common/dialogs.js";
+import { Dialog, field, nameIn, textInput } from "../common/dialogs.js";
 import { button, chooseFiles, h, setText } from "../common/dom.js";
-import { consentField, enroll } from "../common/store.js";
+import { consentField, enroll, tellEnrolled } from "../common/store.js";
 import { Stream } from "../common/stream.js";
 import { counted } from "../common/text.js";
 import { Meeting } from "../labels/meeting.js";
@@ -95,9 +95,9 @@ class Enrolling {
     return enroll(nameIn(this.#fields.person), audio, { consent, onStored: (stored) => this.#done(stored) });
   }
 
-  #done({ name }) {
-    this.#stored = name;
-    tell(`${name} is enrolled.`);
+  #done(stored) {
+    this.#stored = stored.name;
+    tellEnrolled(stored);
   }
 
   #release() {

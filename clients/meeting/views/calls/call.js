@@ -57,8 +57,7 @@ export class CallScreen {
     if (this.#drawn === (this.#drawn = JSON.stringify(call))) return;
     const claims = call?.claims.map((claim) => {
       const { title, tone, text } = verdictOf(claim);
-      const why = claim.reason ? ` · reason: ${claim.reason}` : "";
-      return h("li", h("span.main", text, h("small", `At ${clock(claim.time)}${why}`)), badge(title, tone));
+      return h("li", h("span.main", text, h("small", `At ${clock(claim.time)}`)), badge(title, tone));
     });
     fill(this.#details, call && [
       facts(["Call", call.call], ["Carrier", call.route], ["Started", date(call.started_at)], ["Sounds like", identityOf(call)],

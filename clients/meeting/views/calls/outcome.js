@@ -8,14 +8,27 @@ const VERDICTS = {
   reject: ["Rejected", "bad", (name) => `The caller did not pass as ${name}.`],
   revoked: ["Revoked", "bad", (name) => `The caller passed as ${name}, but no longer does.`],
   locked: ["Locked", "bad", (name) => `Too many claims to be ${name} have failed. The voice was not compared.`],
-  undecided: ["Undecided", "warn", (name) => `There was too little to tell whether this is ${name}.`],
+  undecided: ["Undecided", "warn", (name) => `It is not clear whether this is ${name}.`],
   no_speech: ["No speech", "warn", (name) => `Nothing was heard to compare with ${name}.`],
   not_enrolled: ["Not enrolled", "warn", (name) => `Nobody is enrolled as ${name}.`],
 };
 
-export function verdictOf({ decision, claim }) {
+const REASONS = {
+  watchlist: "A voice of the watchlist may be on the line.",
+  digits: "The prompted digits were not heard.",
+  expired: "The reply came too late.",
+  answer: "The answer to the private question was wrong.",
+  too_little_speech: "The caller said too little.",
+  similar_voices: "Others would sound as much like them.",
+  clipping: "The sound is distorted.",
+  noise: "There is too much noise.",
+  unfamiliar_audio: "The sound is unusual.",
+};
+
+export function verdictOf({ decision, claim, reason }) {
   const [title, tone, explain] = VERDICTS[decision];
-  return { title, tone, text: explain(claim) };
+  const why = decision !== "accept" && REASONS[reason];
+  return { title, tone, text: why ? `${explain(claim)} ${why}` : explain(claim) };
 }
 
 /** An earlier claim can be revoked after a later one's verdict, and matters more. */

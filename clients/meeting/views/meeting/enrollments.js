@@ -1,7 +1,7 @@
 // Enrols a row from its turns, and keeps that enrolment true to the row.
 
 import { complain, tell } from "../../common/dialogs.js";
-import { enroll, erase, manage, rename } from "../../common/store.js";
+import { enroll, erase, manage, rename, tellEnrolled } from "../../common/store.js";
 import { isNumbered } from "../../common/text.js";
 import { intersect, latest } from "../../labels/spans.js";
 
@@ -13,11 +13,12 @@ export function enrollRow(meeting, voice, consent) {
   const { name, spans } = minutes.personOf(voice);
   const speech = latest(MOST_SECONDS, intersect(minutes.alone(spans), [tape.held]));
   if (!speech.length) throw new Error("Not enrolled. The browser holds no audio in which they speak alone.");
-  const onStored = ({ name, added_seconds: seconds }) => {
+  const onStored = (stored) => {
+    const { name, added_seconds: seconds } = stored;
     if (!seconds) return tell(`${name} is enrolled with this speech already.`);
     minutes.stored.push({ voice, name, seconds, consent });
     meeting.onChange();
-    tell(`${name} is enrolled.`, { offer: { label: "Take that back", run: () => takeBack(meeting, voice, name) } });
+    tellEnrolled(stored, { label: "Take that back", run: () => takeBack(meeting, voice, name) });
   };
   return enroll(name, tape.read(...speech), { consent, onStored });
 }

@@ -16,8 +16,9 @@ export class Now {
   #trouble = h("p");
   #retry = button("Try again", null, "quiet");
   #warning = h("div.warning", { role: "alert", hidden: true }, this.#trouble, this.#retry);
-  #card = h("div.card.now", this.#avatar, h("div.who", this.#status, this.#headline), h("div.gauges", this.#clock, this.#gauge));
-  element = h("section.stack", { ariaLabel: "Speaking now" }, this.#warning, this.#card);
+  #card = h("section.card.now", { ariaLabel: "Speaking now" },
+    this.#avatar, h("div.who", this.#status, this.#headline), h("div.gauges", this.#clock, this.#gauge));
+  element = [this.#warning, this.#card];
 
   show(meeting, { starting }) {
     const { labeller, file, tape, microphone } = meeting;
