@@ -1,13 +1,15 @@
 """How often enrolment takes two people as one, and one as two.
 
 Half of the recordings are of one speaker. In the others, two speakers of one source take turns, mostly of
-2 to 4 s. Each then passes through one channel: clean, noise, a burst of noise, a room or a telephone line.
---fit writes the shipped weights: directions from training speakers, then a regression on held-out ones.
+2 to 4 s. Each then passes through one channel: clean, noise, a room, a telephone line, a poor device or,
+unseen by the fit, a low-rate codec or a noise suppressor and the like. --fit writes the shipped weights:
+directions from training speakers, then a regression on held-out ones. The model card has that command.
 """
 
 import argparse
 import dataclasses
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,12 +21,17 @@ from streamid.audio.clips import Clip
 from streamid.compute.arrays import save_arrays
 from streamid.frontend.bands import Band
 from streamid.meeting.two_voices import WEIGHTS_FILE, Contrast, Division, divisions
+from streamid.training.caution.conditions import FAMILIES
 from streamid.training.channels import Channels
 from streamid.training.corpus import TrainingSpeaker, find_voices, read_channels
 from streamid.training.logistic import fit_logistic
 
 RATE = 16_000
-_CONDITIONS = {"clean": 0.35, "noise": 0.15, "burst": 0.1, "room": 0.15, "phone": 0.25}
+_CONDITIONS = {
+    "clean": 0.2, "noise": 0.1, "burst": 0.05, "room": 0.1, "noisy room": 0.1, "phone": 0.1,
+    "noisy phone": 0.2, "device": 0.075, "distortion": 0.075,
+}  # fmt: skip
+_UNSEEN = ("codec", "processing")  # by the fit
 _DIRECTIONS, _SHRINKAGE = 64, 0.5
 
 
@@ -64,17 +71,18 @@ def _in_turns(sides: list[np.ndarray], length: int, rng: np.random.Generator) ->
 
 
 def _through(audio: np.ndarray, condition: str, channels: Channels, rng: np.random.Generator) -> Clip:
-    if condition == "phone":
-        return Clip.at_full_scale(channels.telephone(audio, rng), 8000)
-    if condition == "noise":
-        audio = channels.noisy(audio, rng.uniform(3, 20), rng)
-    elif condition == "room":
+    if condition in ("device", "distortion", *_UNSEEN):
+        audio = FAMILIES[condition](channels, rng)(audio)
+    if condition.endswith("room"):
         audio = channels.reverberant(audio, rng)
-    elif condition == "burst":
-        burst = slice(
-            start := rng.integers(len(audio) * 2 // 3), start + 2 * RATE + rng.integers(len(audio) // 2)
-        )
+    if condition.startswith("nois"):
+        audio = channels.noisy(audio, rng.uniform(3, 20) if condition == "noise" else rng.uniform(8, 25), rng)
+    if condition == "burst":
+        start = rng.integers(len(audio) * 2 // 3)
+        burst = slice(start, start + 2 * RATE + rng.integers(len(audio) // 2))
         audio[burst] = channels.noisy(audio[burst], rng.uniform(3, 15), rng)
+    if condition.endswith("phone"):
+        return Clip.at_full_scale(channels.telephone(audio, rng), 8000)
     return Clip.at_full_scale(audio, RATE)
 
 
@@ -88,31 +96,34 @@ def _draw(voices: list[TrainingSpeaker], rng: np.random.Generator, besides: str 
     raise SystemExit(f"{voice.source}: needs two speakers with recordings of 12 s")
 
 
-def simulate(
-    alone: list[TrainingSpeaker], paired: list[TrainingSpeaker], channels: Channels, count: int,
-    rng: np.random.Generator,
-) -> list[Case]:  # fmt: skip
-    cases = []
+def recordings(
+    voices: list[TrainingSpeaker], joined: list[str], conditions: dict[str, float], channels: Channels,
+    count: int, rng: np.random.Generator,
+) -> Iterator[tuple[bool, str, str, Clip]]:  # fmt: skip
+    """Whether each holds two people, its source and its condition."""
+    alone = [voice for voice in voices if voice.source not in joined]
     for number in range(count):
-        pool = paired if (two := number % 2 == 1) else alone
+        pool = voices if (two := number % 2 == 1) else alone
         sizes = Counter(voice.source for voice in pool)
         chances = np.array(list(sizes.values())) ** 0.25  # a large source must not drown the others
         source = rng.choice(list(sizes), p=chances / chances.sum())
-        voice = _draw(voices := [voice for voice in pool if voice.source == source], rng)
-        length = int(RATE * (rng.uniform(12, 17) if rng.random() < 0.45 else rng.uniform(17, 45)))
+        voice = _draw(peers := [voice for voice in pool if voice.source == source], rng)
+        length = int(RATE * (rng.uniform(12, 17) if rng.random() < 0.55 else rng.uniform(17, 45)))
         audio = _stretch(voice, length, rng)
         if two:
-            audio = _in_turns([audio, _stretch(_draw(voices, rng, voice.name), length, rng)], length, rng)
-        condition = str(rng.choice(list(_CONDITIONS), p=list(_CONDITIONS.values())))
-        clip = _through(audio, condition, channels, rng)
-        found = list(divisions(clip, Band.WIDE)) or list(divisions(clip, Band.NARROW))
-        cases.append(Case(two, voice.source, condition, len(audio) / RATE, found))
-    return cases
+            audio = _in_turns([audio, _stretch(_draw(peers, rng, voice.name), length, rng)], length, rng)
+        condition = str(rng.choice(list(conditions), p=list(conditions.values())))
+        yield two, voice.source, condition, _through(audio, condition, channels, rng)
+
+
+def judged(two: bool, source: str, condition: str, clip: Clip) -> Case:
+    found = list(divisions(clip, Band.WIDE)) or list(divisions(clip, Band.NARROW))
+    return Case(two, source, condition, len(clip.samples) / clip.rate, found)
 
 
 def _contrasts(cases: list[Case]) -> tuple[list[Contrast], np.ndarray]:
-    judged = [case for case in cases if case.divisions]
-    return [case.divisions[0].contrast for case in judged], np.array([case.two for case in judged])
+    divided = [case for case in cases if case.divisions]
+    return [case.divisions[0].contrast for case in divided], np.array([case.two for case in divided])
 
 
 def fit(trained: list[Case], held_out: list[Case]) -> dict[str, np.ndarray]:
@@ -132,16 +143,13 @@ def fit(trained: list[Case], held_out: list[Case]) -> dict[str, np.ndarray]:
     return weights | {"coefficients": fit_logistic(features, two, np.ones(len(two))).astype(np.float32)}
 
 
-def report(cases: list[Case]) -> None:
+def report(draws: list[list[Case]]) -> None:
     groups = defaultdict(list)
-    for case in cases:
-        for name in (
-            "all",
-            case.source,
-            case.condition,
-            "under 17 s" if case.seconds < 17 else "17 s or more",
-        ):
-            groups[name].append(case)
+    for number, cases in enumerate(draws, 1):
+        for case in cases:
+            length = "under 17 s" if case.seconds < 17 else "17 s or more"
+            for name in ("all", f"draw {number}", case.source, case.condition, length):
+                groups[name].append(case)
     print("| Recordings | Two voices enrolled | One voice refused |\n|---|---|---|")
     for name, own in sorted(item for item in groups.items() if item[0]):
         errors = ([case.refused != two for case in own if case.two == two] for two in (True, False))
@@ -154,7 +162,8 @@ def main() -> None:
     add("speech", type=Path, help="labelled speech, as for `streamid train`")
     add("--noise", type=Path)
     add("--rooms", type=Path)
-    add("--count", type=int, default=1000)
+    add("--count", type=int, default=700, help="recordings a draw")
+    add("--draws", type=int, default=3)
     add("--seed", type=int, default=0)
     add("--fit", action="store_true")
     add(
@@ -167,15 +176,20 @@ def main() -> None:
     voices, channels = find_voices(options.speech), read_channels(options.rooms, options.noise)
     rng = np.random.default_rng(options.seed)
 
-    def cases(chosen: list[TrainingSpeaker]) -> list[Case]:
-        alone = [voice for voice in chosen if voice.source not in options.joined]
-        return simulate(alone, chosen, channels, options.count, rng)
+    def cases(chosen: list[TrainingSpeaker], conditions: dict[str, float], count: int) -> list[Case]:
+        return [judged(*one) for one in recordings(chosen, options.joined, conditions, channels, count, rng)]
 
     if options.fit:
         trained, held_out = ([voice for voice in voices if voice.held_out == out] for out in (False, True))
-        save_arrays(WEIGHTS_FILE, fit(cases(trained), cases(held_out)))
+        learnt, judging = (
+            cases(trained, _CONDITIONS, 2 * options.count),
+            cases(held_out, _CONDITIONS, options.count),
+        )
+        save_arrays(WEIGHTS_FILE, fit(learnt, judging))
     else:
-        report(cases(voices))
+        seen = {name: 0.8 * chance for name, chance in _CONDITIONS.items()}
+        conditions = seen | dict.fromkeys(_UNSEEN, 0.2 / len(_UNSEEN))
+        report([cases(voices, conditions, options.count) for _ in range(options.draws)])
 
 
 if __name__ == "__main__":

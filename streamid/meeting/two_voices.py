@@ -1,9 +1,10 @@
 """Whether a recording that should be of one person holds two, and which speech is whose.
 
 The speech is divided into the two groups of turns that differ most, as it would be if two people spoke,
-and the groups are then compared: as any two voices are, and along the directions in which two people in
-one recording differ more than one person does. The shipped network always does this, so that the rule is
-the same under every preset. `python -m benchmarks.two_voices --fit` makes the weights.
+and the groups are then compared: as any two voices are, along the directions in which two people in one
+recording differ more than one person does, and by whether the meetings' segmenter hears a change between
+their turns. The shipped networks always do this, so that the rule is the same under every preset.
+`python -m benchmarks.two_voices --fit` makes the weights.
 """
 
 import math
@@ -17,14 +18,14 @@ from streamid.audio.clips import Clip
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Arrays, Bools, Doubles, Floats, load_arrays
 from streamid.config.places import SHIPPED_MODELS
-from streamid.config.recognition import RecognitionSettings
-from streamid.engine.loading import load_pipeline
-from streamid.engine.pipeline import Pipeline
+from streamid.engine.loading import shipped_pipeline
 from streamid.engine.stream import Stream
+from streamid.frontend.analysis import Blocks
 from streamid.frontend.bands import Band
 from streamid.frontend.framing import BLOCK_SECONDS
 from streamid.models.cosine import cosine_scorer
 from streamid.models.network import SpeakerNetwork
+from streamid.models.segmenter import CHANGE, DELAYS, STEPS_A_BLOCK, EmbeddedSegmenter
 from streamid.tasks.task import Block, Steps, Task
 
 FEWEST_SECONDS = 7.0
@@ -39,7 +40,7 @@ _STARTS, _ROUNDS = 3, 4
 WEIGHTS_FILE = SHIPPED_MODELS / "two-voices.npz"
 # By seconds of speech, the ratio that means two people. More speech parts the cases further, and the room
 # goes to refusing fewer single voices.
-_SECONDS, _THRESHOLDS = (11.0, 21.0), (0.5, 2.4)
+_SECONDS, _THRESHOLDS = (11.0, 21.0), (1.0, 1.5)
 
 
 class Contrast(NamedTuple):
@@ -48,6 +49,8 @@ class Contrast(NamedTuple):
     score: float
     cosine: float
     shortness: float
+    change: float
+    """The mean log probability of a change of speaker, where the groups meet."""
     difference: Floats
     """Of the moments of the network's frames."""
 
@@ -55,7 +58,7 @@ class Contrast(NamedTuple):
         """For logistic regression."""
         scaled = self.difference / weights["scale"]
         distances = np.log([np.square(scaled @ weights["directions"]).sum(), np.square(scaled).sum()])
-        return np.array([self.score, self.cosine, self.shortness, *distances, 1.0])
+        return np.array([self.score, self.cosine, self.shortness, self.change, *distances, 1.0])
 
 
 class Division(NamedTuple):
@@ -73,22 +76,34 @@ class Division(NamedTuple):
 class _Blocks(Task):
     def __init__(self, band: Band) -> None:
         self.bands, self._band = (band,), band
+        self.spectra: list[Floats] = []
+        """Of every block. The other lists are of those with speech."""
+        self.numbers: list[int] = []
         self.spans: list[slice] = []
         self.vectors: list[Floats] = []
         self.seconds: list[float] = []
 
     def hear(self, block: Block) -> Steps:
         if (vector := block.statistics.vectors.get(self._band)) is not None:
+            self.numbers.append(len(self.spectra))
             self.spans.append(slice(round(block.start * block.rate), round(block.end * block.rate)))
             self.vectors.append(vector.copy())
             self.seconds.append(block.statistics.seconds)
+        if len(block.samples):
+            self.spectra.append(block.spectra.copy())
         yield from ()
         return []
 
 
-@cache
-def _pipeline() -> Pipeline:
-    return load_pipeline(RecognitionSettings(models=("network",)))
+def _network() -> SpeakerNetwork:
+    (network,) = shipped_pipeline().ensemble.models
+    assert isinstance(network, SpeakerNetwork)
+    return network
+
+
+def _heard(clip: Clip, band: Band) -> _Blocks:
+    Stream(shipped_pipeline(), heard := _Blocks(band), AudioFormat(clip.rate)).play([clip.samples])
+    return heard
 
 
 @cache
@@ -96,40 +111,53 @@ def _weights() -> Arrays:
     return load_arrays(WEIGHTS_FILE)
 
 
+@cache
+def _segmenter() -> EmbeddedSegmenter:
+    return EmbeddedSegmenter(load_arrays(SHIPPED_MODELS / "segmenter.npz"))
+
+
 def divisions(clip: Clip, band: Band) -> Iterator[Division]:
     """One for about each minute of speech, so that a short turn is not lost in a long recording."""
-    Stream(_pipeline(), heard := _Blocks(band), AudioFormat(clip.rate)).play([clip.samples])
-    if sum(heard.seconds) < FEWEST_SECONDS:
+    if sum((heard := _heard(clip, band)).seconds) < FEWEST_SECONDS:
         return
     windows = np.array_split(np.arange(len(heard.spans)), math.ceil(len(heard.spans) / _WINDOW_BLOCKS))
-    (network,) = _pipeline().ensemble.models
-    assert isinstance(network, SpeakerNetwork)
     for window in windows:
         part = slice(window[0], window[-1] + 1)
         statistics, seconds = np.stack(heard.vectors[part]), np.array(heard.seconds[part])
-        embeddings = network.embeddings(statistics, band).astype(np.float64)
+        embeddings = _network().embeddings(statistics, band).astype(np.float64)
         if (first := _likeliest_turns(embeddings @ embeddings.T, seconds / BLOCK_SECONDS)) is None:
             continue
-        contrast = _contrast(network, statistics, seconds, first, band)
-        llr = contrast.features(_weights()) @ _weights()["coefficients"]
+        groups = np.stack([first, ~first]).astype(np.float32)
+        change = _change(heard.spectra, heard.numbers[part], first)
+        contrast = _contrast(groups @ statistics, groups @ seconds, change, band)
         threshold = np.interp(seconds.sum(), _SECONDS, _THRESHOLDS) + math.log(len(windows))
-        yield Division(heard.spans[part], first, contrast, float(llr - threshold))
+        yield Division(heard.spans[part], first, contrast, _llr(contrast) - float(threshold))
 
 
-def _contrast(
-    network: SpeakerNetwork, statistics: Floats, seconds: Doubles, first: Bools, band: Band
-) -> Contrast:
-    groups = np.stack([first, ~first]).astype(np.float32)
-    pooled = groups @ statistics
-    profiles, embeddings, moments = (
-        network.profiles(pooled, band),
-        network.embeddings(pooled, band),
-        network.moments(pooled),
-    )
+def _llr(contrast: Contrast) -> float:
+    return float(contrast.features(_weights()) @ _weights()["coefficients"])
+
+
+def _contrast(pooled: Floats, seconds: Doubles, change: float, band: Band) -> Contrast:
+    network = _network()
+    profiles, embeddings = network.profiles(pooled, band), network.embeddings(pooled, band)
     score, cosine = cosine_scorer(profiles)(profiles)[0, 1], embeddings[0] @ embeddings[1]
-    return Contrast(
-        float(score), float(cosine), float((1 / (groups @ seconds)).sum()), moments[0] - moments[1]
-    )
+    one, other = network.moments(pooled)
+    return Contrast(float(score), float(cosine), float((1 / seconds).sum()), change, one - other)
+
+
+def _change(spectra: list[Floats], numbers: list[int], first: Bools) -> float:
+    own, segmenter = np.stack(spectra[numbers[0] : numbers[-1] + 1]), _segmenter()
+    blocks = Blocks(own, np.ones(own.shape[:2], np.bool_), np.zeros(len(own), np.int64), [], [])
+    *earlier, last = segmenter(blocks, segmenter.new_state())
+    settled = [cues[:STEPS_A_BLOCK] for cues in earlier[DELAYS - 1 :]]
+    changes = np.concatenate([*settled, last])[:, CHANGE]
+    starts = (np.array(numbers) - numbers[0]) * STEPS_A_BLOCK
+    peaks = [
+        changes[max(0, starts[i] - STEPS_A_BLOCK // 2) : starts[i + 1] + STEPS_A_BLOCK].max()
+        for i in np.flatnonzero(np.diff(first))
+    ]
+    return float(np.log(np.array(peaks) + 0.01).mean())
 
 
 def _likeliest_turns(cosines: Doubles, weights: Doubles) -> Bools | None:
