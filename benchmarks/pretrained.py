@@ -61,7 +61,7 @@ def lowest_cosine(embedder, extractor, streams, seconds):
     for audio in streams:
         samples = as_floats(audio)[: seconds * RATE]
         power = embedder.filterbank.power(np.pad(samples, EDGE, "symmetric")[None], RATE, Band.WIDE)
-        cosines.append(embedder(list(power), Band.WIDE)[0] @ peer_embedding(extractor, samples))
+        cosines.append(embedder([(power[0], Band.WIDE)])[0] @ peer_embedding(extractor, samples))
     return min(cosines)
 
 

@@ -15,6 +15,7 @@ from streamid.engine.pipeline import Job, Pipeline
 from streamid.engine.roster import Roster
 from streamid.engine.stream import BATCH_BLOCKS, Chunk, Intake
 from streamid.errors import CapacityError, UsageError
+from streamid.scoring.gallery import Gallery
 from streamid.tasks.events import Event
 from streamid.tasks.task import Task
 
@@ -24,6 +25,8 @@ _log = logging.getLogger(__name__)
 _WAITING_BLOCKS = 32  # of audio a stream, past which `send` waits
 _WAITING_EVENTS = 256  # unread, past which a stream is not analysed
 _STUCK_SECONDS = 10.0  # in one batch, which takes the slowest model a second or two
+_PRETRAINED_BATCH = 4  # streams; more would hardly be faster, and the first would wait for the last
+_PRETRAINED_BLOCKS = 16  # of one stream in a turn
 _GATHER_SECONDS = 0.02  # live streams fall due one by one; waiting this long fills a batch
 
 
@@ -67,6 +70,8 @@ class LiveStream:
         self._over = False
         self._error: Exception | None = None
         self._writes: list[asyncio.Task[list[Event]]] = []
+        self._thread = engine._worker
+        """The one that may be running it."""
 
     @property
     def seconds(self) -> float:
@@ -185,7 +190,7 @@ class LiveStream:
             self._intake.ended = True
             self._intake.waiting.clear()
             self.engine._streams.discard(self)
-            self.engine._worker.submit(self._intake.track.close)  # the thread that may be running it
+            self._thread.submit(self._intake.track.close)
             self._changed.set()
 
 
@@ -194,13 +199,15 @@ class Engine:
 
     def __init__(self, recognizer: Host) -> None:
         self.recognizer = recognizer
-        self.lag = 0.0
-        """Seconds from the latest batch falling due to its events."""
-        self._running_since: float | None = None
+        self._lag = self._slow_lag = 0.0
+        self._running_since: dict[ThreadPoolExecutor, float] = {}
         self._streams: set[LiveStream] = set()
         self._due: deque[LiveStream] = deque()
         self._any_due, self._hurry = asyncio.Event(), asyncio.Event()
         self._worker = ThreadPoolExecutor(1, "streamid")
+        # A stream that needs the pretrained model finishes its turn here, and the others go on.
+        self._slow_worker = ThreadPoolExecutor(1, "streamid-pretrained")
+        self._slow: asyncio.Queue[tuple[LiveStream, Job]] = asyncio.Queue()
         self._loops: list[asyncio.Task[None]] = []
         self._writes: set[asyncio.Task[Any]] = set()
         self._follower = StoreFollower(recognizer.roster, recognizer.upkeep)
@@ -210,8 +217,13 @@ class Engine:
         return len(self._streams)
 
     @property
+    def lag(self) -> float:
+        """Seconds from the latest batch falling due to its events."""
+        return max(self._lag, self._slow_lag)
+
+    @property
     def is_stuck(self) -> bool:
-        return self._running_since is not None and time.monotonic() - self._running_since > _STUCK_SECONDS
+        return any(time.monotonic() - since > _STUCK_SECONDS for since in self._running_since.values())
 
     @property
     def store_is_away(self) -> bool:
@@ -219,7 +231,7 @@ class Engine:
 
     async def __aenter__(self) -> Self:
         await asyncio.get_running_loop().run_in_executor(self._worker, self.recognizer.warm_up)
-        self._loops = [asyncio.create_task(self._run()), asyncio.create_task(self._follower.run())]
+        self._loops = [asyncio.create_task(run()) for run in (self._run, self._run_slow, self._follower.run)]
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -231,7 +243,8 @@ class Engine:
         await asyncio.gather(*loops, return_exceptions=True)
         for stream in list(self._streams):
             stream._end(UsageError("the engine has stopped"))
-        await asyncio.to_thread(self._worker.shutdown)
+        for thread in (self._worker, self._slow_worker):
+            await asyncio.to_thread(thread.shutdown)
 
     async def open(
         self, task: Task, audio_format: AudioFormat | None = None, *, host: Host | None = None
@@ -264,9 +277,6 @@ class Engine:
         task.add_done_callback(self._writes.discard)
         return task
 
-    def _process(self, jobs: list[Job]) -> None:
-        self.recognizer.pipeline.run(jobs, self.recognizer.roster.gallery)
-
     async def _run(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
@@ -281,15 +291,44 @@ class Engine:
             if not (streams := [stream for stream in streams if not stream._over]):
                 continue
             # Equal shares: a client that sends a file at once cannot delay live calls.
-            jobs = [stream._intake.take(BATCH_BLOCKS // len(streams)) for stream in streams]
-            self._running_since = time.monotonic()
-            try:
-                await loop.run_in_executor(self._worker, self._process, jobs)
-            except Exception as error:
-                _log.exception("a batch failed")
-                for job in jobs:
-                    job.error = error
-            self._running_since = None
-            self.lag = time.monotonic() - streams[0]._due_since
+            pipeline, share = self.recognizer.pipeline, BATCH_BLOCKS // len(streams)
+            share = min(share, _PRETRAINED_BLOCKS) if pipeline.pretrained else share
+            jobs = [stream._intake.take(share) for stream in streams]
+            await self._process(self._worker, pipeline.begin, jobs)
+            self._lag = time.monotonic() - streams[0]._due_since
             for stream, job in zip(streams, jobs, strict=True):
+                if job.question is None or job.error is not None:
+                    stream._deliver(job)
+                elif not stream._over:
+                    stream._thread = self._slow_worker
+                    self._slow.put_nowait((stream, job))
+
+    async def _run_slow(self) -> None:
+        while True:
+            waiting = [await self._slow.get()]
+            waiting += [
+                self._slow.get_nowait() for _ in range(min(_PRETRAINED_BATCH - 1, self._slow.qsize()))
+            ]
+            if waiting := [(stream, job) for stream, job in waiting if not stream._over]:
+                jobs = [job for _, job in waiting]
+                await self._process(self._slow_worker, self.recognizer.pipeline.complete, jobs)
+                self._slow_lag = time.monotonic() - waiting[0][0]._due_since
+            for stream, job in waiting:
+                stream._thread = self._worker
                 stream._deliver(job)
+            if self._slow.empty():
+                self._slow_lag = 0.0
+
+    async def _process(
+        self, thread: ThreadPoolExecutor, work: Callable[[list[Job], Gallery | None], object], jobs: list[Job]
+    ) -> None:
+        self._running_since[thread] = time.monotonic()
+        try:
+            await asyncio.get_running_loop().run_in_executor(
+                thread, work, jobs, self.recognizer.roster.gallery
+            )
+        except Exception as error:
+            _log.exception("a batch failed")
+            for job in jobs:
+                job.error = error
+        del self._running_since[thread]

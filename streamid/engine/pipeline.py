@@ -1,7 +1,9 @@
 """The one path from bytes to events. It does no I/O, and takes many streams at once."""
 
-from collections.abc import Generator, Sequence
+import math
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,26 +11,36 @@ import numpy as np
 
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
+from streamid.engine.attention import Attention, PretrainedAttention, ToEmbed
 from streamid.frontend.analysis import Blocks, FrontEnd
 from streamid.frontend.bands import Band, Reach
 from streamid.frontend.framing import BLOCK_FRAMES, Framer
 from streamid.frontend.spectra import FRAME_RATE
+from streamid.models.following import Continuity, Follower
+from streamid.models.pretrained.model import PretrainedModel
+from streamid.models.protocol import Pace
 from streamid.scoring.fusion import Ensemble
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event
 from streamid.tasks.task import Block, Task
 
+type _Question = list[Statistics] | ToEmbed
+type _Steps = Generator[_Question, Any]
+
 
 class Track:
     """Everything that one stream remembers."""
 
-    def __init__(self, task: Task, audio_format: AudioFormat, front_end_state: Floats) -> None:
+    def __init__(self, pipeline: Pipeline, task: Task, audio_format: AudioFormat) -> None:
         self.task = task
         self.format = audio_format
         self.framer = Framer(audio_format)
-        self.front_end_state = front_end_state
+        self.front_end_state = pipeline.front_end.new_state()
         self.model_states: dict[Band, list[Any]] = {}
+        self.follower_states: dict[Band, Floats] = {}
+        pretrained = pipeline.pretrained
+        self.attention = PretrainedAttention(task, pretrained) if pretrained else Attention(task)
         self.blocks_heard = 0
         self.speaking = False
 
@@ -54,6 +66,10 @@ class Job:
     woken: bool = False
     events: list[Event] = field(default_factory=list)
     error: Exception | None = None
+    gallery: Gallery | None = None
+    steps: _Steps | None = None
+    """What is left to do, until nothing is."""
+    question: _Question | None = None
 
 
 class Pipeline:
@@ -62,36 +78,36 @@ class Pipeline:
     def __init__(self, front_end: FrontEnd, ensemble: Ensemble) -> None:
         self.front_end = front_end
         self.ensemble = ensemble
+        self.pretrained = first if isinstance(first := ensemble.models[0], PretrainedModel) else None
+        self._follower = Follower(ensemble.witness) if ensemble.witness else None
         # Once it has freed a block this big, glibc keeps a batch's arrays for the next batch;
         # otherwise it returns them to the system, and page faults take a third of the time.
         np.empty(30 << 20, np.uint8)
 
     def run(self, jobs: Sequence[Job], gallery: Gallery | None) -> None:
         """Fill in each job's events. A fault stays with the job whose audio or task caused it."""
+        if unfinished := self.begin(jobs, gallery):
+            self.complete(unfinished, gallery)
+
+    def begin(self, jobs: Sequence[Job], gallery: Gallery | None) -> list[Job]:
+        """Run each job until it needs the pretrained model, and give those that do."""
         heard = self._analyse(jobs, needs_narrow=gallery is not None and gallery.needs_narrow)
         for job, blocks in zip(jobs, heard, strict=True):
-            if job.last and job.error is None and not job.track.task.done:
-                try:
-                    blocks += self._flush(job.track)
-                except Exception as error:
-                    job.error = error
-        running = [
-            (job, _perform(job, blocks)) for job, blocks in zip(jobs, heard, strict=True) if job.error is None
-        ]
-        answers: list[Any] = [None] * len(running)
-        while running:
-            waiting, questions = [], []
-            for (job, steps), answer in zip(running, answers, strict=True):
-                try:
-                    asked = steps.throw(answer) if isinstance(answer, Exception) else steps.send(answer)
-                except StopIteration:
-                    continue
-                except Exception as error:
-                    job.error = error
-                    continue
-                waiting.append((job, steps))
-                questions.append(asked)
-            running, answers = waiting, _score(gallery, questions)
+            if job.error is None:
+                job.gallery, job.steps = gallery, self._perform(job, blocks)
+                _advance(job, None)
+        while scoring := [job for job in jobs if isinstance(job.question, list)]:
+            _answer(scoring, partial(_score, gallery))
+        return [job for job in jobs if job.question is not None]
+
+    def complete(self, jobs: Sequence[Job], gallery: Gallery | None) -> None:
+        for job in jobs:
+            job.gallery = gallery
+        while asking := [job for job in jobs if job.question is not None]:
+            if embedding := [job for job in asking if isinstance(job.question, ToEmbed)]:
+                _answer(embedding, self._embed)
+            else:
+                _answer(asking, partial(_score, gallery))
 
     def _analyse(self, jobs: Sequence[Job], *, needs_narrow: bool) -> list[list[Block]]:
         rows: list[Floats] = []
@@ -117,43 +133,38 @@ class Pipeline:
         blocks, reach = self.front_end(rows, rates, np.array(owners), [t.front_end_state for t in tracks])
         for row, padding in paddings.items():
             blocks.speech[row, BLOCK_FRAMES - padding * FRAME_RATE // rates[row] :] = False
-        statistics = self._observe(blocks, reach.tolist(), jobs, needs_narrow)
+        seconds = (blocks.speech.sum(1) / FRAME_RATE).tolist()
+        statistics, continuity = self._observe(blocks, seconds, reach.tolist(), jobs, needs_narrow)
 
-        for row, (owner, speech) in enumerate(zip(owners, blocks.speech, strict=True)):
+        for row, (owner, speech, spectra) in enumerate(
+            zip(owners, blocks.speech, blocks.spectra, strict=True)
+        ):
             track, samples = tracks[owner], rows[row][tracks[owner].framer.overlap :]
             start = track.blocks_heard * BLOCK_FRAMES / FRAME_RATE
             track.blocks_heard += 1
             end = track.blocks_heard * BLOCK_FRAMES / FRAME_RATE
             if row in paddings:
                 end, samples = track.seconds, samples[: -paddings[row]]
-            track.speaking = statistics[row].seconds > 0
+            track.speaking = seconds[row] > 0
             wiring = track.framer.mixer.wiring_at(end) if track.framer.mixer else "one"
             heard[owner].append(
-                Block(start, end, speech, statistics[row], samples, rates[row], blocks.spectra[row], wiring)
-            )
+                Block(
+                    start, end, speech, seconds[row], statistics[row], samples, rows[row], rates[row],
+                    spectra, wiring, continuity[row],
+                )
+            )  # fmt: skip
         return heard
 
-    def _flush(self, track: Track) -> list[Block]:
-        held = Statistics()
-        for band, state in track.model_states.items():
-            if (vector := self.ensemble.flush(state, band)) is not None:
-                held.vectors[band], held.band_seconds[band] = vector, 0.0
-        if not held.vectors:
-            return []
-        silence, nothing = np.zeros(BLOCK_FRAMES, np.bool_), np.empty(0, np.float32)
-        return [Block(track.seconds, track.seconds, silence, held, nothing, track.framer.rate, nothing)]
-
     def _observe(
-        self, blocks: Blocks, reach: list[int], jobs: Sequence[Job], needs_narrow: bool
-    ) -> list[Statistics]:
+        self, blocks: Blocks, seconds: list[float], reach: list[int], jobs: Sequence[Job], needs_narrow: bool
+    ) -> tuple[list[Statistics], list[int]]:
         """Run the models on the blocks with speech, in the bands that their tasks will compare."""
         statistics, tracks = [Statistics() for _ in reach], [job.track for job in jobs]
+        continuity: list[int] = [Continuity.NEW] * len(reach)
         chosen: dict[Band, list[int]] = {Band.WIDE: [], Band.NARROW: []}
-        for row, (owner, frames) in enumerate(
-            zip(blocks.owners.tolist(), blocks.speech.sum(1).tolist(), strict=True)
-        ):
-            if frames:
-                statistics[row].seconds = frames / FRAME_RATE
+        for row, owner in enumerate(blocks.owners.tolist()):
+            if seconds[row]:
+                statistics[row].seconds = seconds[row]
                 wanted = tracks[owner].task.bands
                 wide = reach[row] >= (Reach.FULL if wanted is None else Reach.CUT_OFF)
                 if wide and (wanted is None or Band.WIDE in wanted):
@@ -173,30 +184,89 @@ class Pipeline:
             )
             for number, error in faults.items():
                 jobs[owners[number]].error = error
-            for row, vector in zip(rows, vectors, strict=True):
+            followed = self._follow(some, vectors, band, [tracks[owner] for owner in owners])
+            for row, vector, own in zip(rows, vectors, followed, strict=True):
+                if not statistics[row].vectors:  # the wider band has the word
+                    continuity[row] = own
                 statistics[row].vectors[band] = vector
-                statistics[row].band_seconds[band] = statistics[row].seconds
-        return statistics
+                statistics[row].band_seconds[band] = seconds[row]
+        return statistics, continuity
+
+    def _follow(self, blocks: Blocks, vectors: Floats, band: Band, tracks: list[Track]) -> list[int]:
+        if not (self._follower and any(track.task.pace is Pace.ROLLING for track in tracks)):
+            return [Continuity.NEW] * len(vectors)
+        for track in tracks:
+            if band not in track.follower_states:
+                track.follower_states[band] = self._follower.new_state(band)
+        states = [track.follower_states[band] for track in tracks]
+        return self._follower(vectors[:, self.ensemble.witness_span(band)], blocks, band, states)
+
+    def _perform(self, job: Job, blocks: list[Block]) -> _Steps:
+        track, task = job.track, job.track.task
+        rolling = task.pace is Pace.ROLLING
+        if job.last and not task.done:
+            blocks.append(_empty_block(track, track.seconds))
+            for band, state in track.model_states.items():
+                if (vector := self.ensemble.flush(state, band)) is not None:
+                    blocks[-1].statistics.vectors[band], blocks[-1].statistics.band_seconds[band] = (
+                        vector,
+                        0.0,
+                    )
+        elif job.woken and task.wants_verdict(analysed := track.blocks_heard * BLOCK_FRAMES / FRAME_RATE):
+            blocks.append(_empty_block(track, analysed))
+        if not rolling:
+            yield from track.attention.prepare(blocks)
+            for part in task.parts():
+                part.prepare(blocks)
+        for block in blocks:
+            if rolling and not task.done:
+                until = math.inf if job.last and block is blocks[-1] else block.end
+                yield from track.attention.direct(block, wanted=task.wants_verdict(until))
+            if not task.done and (block.end > block.start or block.statistics.vectors):
+                block.gallery = job.gallery
+                job.events += yield from task.hear(block)
+        if job.woken and not task.done:
+            job.events += yield from task.attend(track.seconds)
+        if job.last and not task.done:
+            job.events += yield from task.finish(track.seconds)
+
+    def _embed(self, questions: list[ToEmbed]) -> list[list[Floats]]:
+        assert self.pretrained is not None
+        embeddings = iter(self.pretrained.embedder([one for asked in questions for one in asked.stretches]))
+        return [list(islice(embeddings, len(asked.stretches))) for asked in questions]
 
 
-def _score(gallery: Gallery | None, questions: list[list[Statistics]]) -> list[list[Scores] | Exception]:
-    """Each stream's answer. If the batch fails, each is scored alone."""
-    try:
-        voices = [voice for asked in questions for voice in asked]
-        scores = iter(gallery.score(voices) if gallery and voices else ())
-    except Exception as error:
-        return [error] if len(questions) == 1 else [_score(gallery, [asked])[0] for asked in questions]
+def _empty_block(track: Track, time: float) -> Block:
+    silence, nothing = np.zeros(BLOCK_FRAMES, np.bool_), np.empty(0, np.float32)
+    return Block(time, time, silence, 0.0, Statistics(), nothing, nothing, track.framer.rate, nothing)
+
+
+def _score(gallery: Gallery | None, questions: list[list[Statistics]]) -> list[list[Scores]]:
+    voices = [voice for asked in questions for voice in asked]
+    scores = iter(gallery.score(voices) if gallery and voices else ())
     return [list(islice(scores, len(asked))) for asked in questions]
 
 
-def _perform(job: Job, blocks: list[Block]) -> Generator[list[Statistics], list[Scores]]:
-    task = job.track.task
-    for part in task.parts():
-        part.prepare(blocks)
-    for block in blocks:
-        if not task.done:
-            job.events += yield from task.hear(block)
-    if job.woken and not task.done:
-        job.events += yield from task.attend(job.track.seconds)
-    if job.last and not task.done and job.error is None:
-        job.events += yield from task.finish(job.track.seconds)
+def _answer(jobs: Sequence[Job], batched: Callable[[list[Any]], Sequence[object]]) -> None:
+    """Advance each job by one question. If the batch fails, each is asked alone."""
+    try:
+        answers = batched([job.question for job in jobs])
+    except Exception as error:
+        if len(jobs) == 1:
+            jobs[0].error, jobs[0].steps, jobs[0].question = error, None, None
+        else:
+            for job in jobs:
+                _answer([job], batched)
+        return
+    for job, answer in zip(jobs, answers, strict=True):
+        _advance(job, answer)
+
+
+def _advance(job: Job, answer: object) -> None:
+    assert job.steps is not None
+    try:
+        job.question = job.steps.send(answer)
+    except StopIteration:
+        job.steps = job.question = None
+    except Exception as error:
+        job.error, job.steps, job.question = error, None, None

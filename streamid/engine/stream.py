@@ -26,7 +26,7 @@ class Intake:
     """A stream's bytes that wait for the pipeline. Receiving a chunk costs one append."""
 
     def __init__(self, pipeline: Pipeline, task: Task, audio_format: AudioFormat) -> None:
-        self.track = Track(task, audio_format, pipeline.front_end.new_state())
+        self.track = Track(pipeline, task, audio_format)
         self.waiting = bytearray()
         self.ended = False
         self.woken = False

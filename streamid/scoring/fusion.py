@@ -34,6 +34,9 @@ class Ensemble:
         kinds = "+".join(key.rpartition("-")[0] for key in keys)
         return f"calibration-{kinds}-{hashlib.sha256(' '.join(keys).encode()).hexdigest()[:8]}.json"
 
+    def witness_span(self, band: Band) -> slice:
+        return self.spans[band][self.listeners.index(self.witness)]
+
     def new_state(self, band: Band, pace: Pace) -> list[Any]:
         return [model.new_state(band, pace) for model in self.listeners]
 

@@ -29,13 +29,20 @@ class Call(Task):
         self._history, self._meter = History(), QualityMeter()
         self._requests: deque[tuple[float, str, int, Unheard | None, Task | None]] = deque()
         self._claims: list[WatchedClaim] = []
-        self._heard_until = 0.0
+        self._heard_until = self.speech_seconds = 0.0
+        self._resting = False
+        """Whether some speech has yet to reach the history."""
+        self._gallery: Gallery | None = None
         self.learns = not mixed
         """Whether adaptation may take its speech."""
 
     @property
-    def speech_seconds(self) -> float:
-        return self._history.seconds
+    def is_settled(self) -> bool:
+        main_is = self._main is None or self._main.done or self._main.is_settled
+        return main_is and self._watchlist.is_calm and all(claim.is_settled for claim in self._claims)
+
+    def wants_verdict(self, time: float) -> bool:
+        return bool(self._requests) and self._requests[0][0] < time + _UNANALYSED_SECONDS
 
     @property
     def alerted(self) -> bool:
@@ -76,10 +83,15 @@ class Call(Task):
         if self._kept and not self._kept.done:
             yield from self._kept.hear(block)
         events += yield from self._step_tests(lambda test: test.hear(block))
-        if block.statistics.vectors:
-            whole_piece = self._history.add(block.statistics)
-            if whole_piece:
-                events += yield from self._watchlist.check(block.end, self._history)
+        self.speech_seconds += block.speech_seconds
+        heard = bool(block.statistics.vectors)
+        self._resting = not heard and (self._resting or block.speech_seconds > 0)
+        # Someone who is erased or listed during a rest must not have to wait for its end.
+        if heard or (self._resting and block.gallery is not self._gallery):
+            whole_piece = self._history.add(block.statistics) or not heard
+            if whole_piece and (gallery := block.gallery):
+                self._gallery = gallery
+                events += yield from self._watchlist.check(block.end, self._history, gallery)
             for claim in self._claims if not self.alerted else ():
                 events += self._after_alerts(
                     (yield from claim.hear(block.end, block.statistics, whole_piece=whole_piece))
@@ -92,7 +104,8 @@ class Call(Task):
 
     def attend(self, time: float) -> Steps:
         # Not `time`, which depends on how the audio happened to arrive.
-        events = yield from self._open_claims(self._heard_until, self._heard_until + _UNANALYSED_SECONDS)
+        made_before = -math.inf if self._resting else self._heard_until + _UNANALYSED_SECONDS
+        events = yield from self._open_claims(self._heard_until, made_before)
         return events + (yield from self._step_tests(lambda test: test.attend(self._heard_until)))
 
     def finish(self, time: float) -> Steps:

@@ -33,16 +33,20 @@ class Record(Task):
         self._after = 0
         self._rate = 0
 
+    @property
+    def is_settled(self) -> bool:
+        return True
+
     def hear(self, block: Block) -> Steps:
         yield from ()
         block.require_one_person()
         self._rate = block.rate
         samples = block.samples.copy()
-        if block.statistics.seconds:
+        if block.speech_seconds:
             self._kept += [*self._before, samples]
             self._before.clear()
             self._after = _MARGIN_BLOCKS
-            self.speech_seconds += block.statistics.seconds
+            self.speech_seconds += block.speech_seconds
             limits = self.config.enrollment
             most = min(self._most_seconds, limits.max_speech_seconds)
             self.done = self.speech_seconds >= most or len(self._kept) >= _LONGEST_CLIP_BLOCKS

@@ -11,7 +11,7 @@ _PIECES = 12
 class History:
     def __init__(self) -> None:
         self.seconds = 0.0
-        """Of all speech, kept or not."""
+        """Of all that was added, kept or not."""
         self._pieces: deque[Statistics] = deque(maxlen=_PIECES)
 
     def add(self, heard: Statistics) -> bool:

@@ -1,12 +1,14 @@
 """Who is speaking: now, or in a whole recording."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from streamid.config import Config
 from streamid.errors import UsageError
 from streamid.frontend.framing import BLOCK_SECONDS
 from streamid.frontend.quality import QualityMeter
 from streamid.models.protocol import Pace
+from streamid.scoring.calibration import LONGEST_TEST_SECONDS
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.doubts import doubt
@@ -27,6 +29,9 @@ _CHANGE_GAP = 5.0
 _HELD_ALLOWANCE = 2.0  # a name, once given, does not flicker at the threshold
 _RETURN_MARGIN = 1.5  # a name just lost needs more, until the new turn is long enough to show up a lookalike
 _RETURN_SECONDS = 4.0
+_SURE_MARGIN = 1.0  # a name with less waits for `_SETTLED_SECONDS`
+_HOPELESS_MARGIN = -4.0
+_SETTLED_SECONDS = 5.0
 
 
 class _Identification(Task):
@@ -96,17 +101,30 @@ class Identify(_Identification):
         """The name that this turn has earned, even while it is withheld."""
         self._lost: str | None = None
         self._budget, self._phrase = ErrorBudget(), Phrase(Statistics())
+        self._settled_in: Gallery | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        return self._settled_in is not None
 
     def hear(self, block: Block) -> Steps:
         self._meter.hear(block.samples, block.speech, block.rate)
-        heard = block.statistics
-        if not heard.seconds:
+        heard, due = block.statistics, []
+        if heard.seconds:
+            if block.speech_seconds or not self._paused:
+                self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
+            add_fading(self.turn, heard, _TURN_SECONDS)
+            watching = self._named is not None and self.turn.seconds > _WATCHED_AFTER_SECONDS
+            due = [self._phrase.speech] if self._phrase.hear(heard, watching=watching) else []
+        if not block.speech_seconds:
+            self._budget.spend(0 if self._named else heard.seconds)
             return self._hear_silence(block.end)
         self._last_speech, self._paused = block.end, False
-        self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
-        add_fading(self.turn, heard, _TURN_SECONDS)
-        watching = self._named is not None and self.turn.seconds > _WATCHED_AFTER_SECONDS
-        due = [self._phrase.speech] if self._phrase.hear(heard, watching=watching) else []
+        if not heard.seconds and block.gallery is self._settled_in:
+            assert isinstance(self.result, Identity)
+            self.result = replace(self.result, time=block.end)
+            return [self.result]
+        agreement = 0.0
         turn_scores, recent_scores, *phrase_scores = yield [self.turn, self._recent, *due]
         ranking = Ranking(turn_scores, self._candidates, self._top)
         if ranking.names:
@@ -123,6 +141,7 @@ class Identify(_Identification):
         status = self._status(ranking, turn_scores.gallery)
         if self._named is None:
             self._budget.spend(heard.seconds)
+        self._settled_in = turn_scores.gallery if self._settles(status, ranking, agreement) else None
         return self._report(block.end, status, ranking)
 
     def finish(self, time: float) -> Steps:
@@ -151,11 +170,22 @@ class Identify(_Identification):
         self._named = best if status == "identified" else None
         return status
 
+    def _settles(self, status: Status, ranking: Ranking, agreement: float) -> bool:
+        margin, seconds = ranking.margin(self.config.decisions), self.turn.seconds
+        if status == "identified":
+            sure = margin >= _SURE_MARGIN or seconds >= _SETTLED_SECONDS
+            return sure and agreement > _CONFIRMED_ABOVE and not self._phrase.is_sinking
+        if margin < _HOPELESS_MARGIN:
+            return seconds >= _SETTLED_SECONDS
+        # Unless only the recent speech is holding a name back.
+        return seconds >= LONGEST_TEST_SECONDS and (margin < 0 or self._confirmed)
+
     def _hear_silence(self, time: float) -> list[Event]:
         if self._paused or time - self._last_speech < PAUSE_SECONDS:
             return []
         # Whoever speaks next may be someone else.
         self._paused, self._confirmed, self._recent = True, False, Statistics()
+        self._settled_in = None
         silence = _silence(time)
         self.result = self.result or silence
         return [silence]

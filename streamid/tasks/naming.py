@@ -71,6 +71,10 @@ class Phrase:
         self.speech = Statistics.total([speech])
         self._seconds = self._weighted_sum = self._unscored = self._wait = 0.0
 
+    @property
+    def is_sinking(self) -> bool:
+        return self._seconds > 0 and not self._wait
+
     def hear(self, heard: Statistics, *, watching: bool) -> bool:
         """Whether `has_sunk` wants the ratio of `speech` now."""
         self.speech.add(heard, _PHRASE_KEEP ** (heard.seconds / BLOCK_SECONDS))

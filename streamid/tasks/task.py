@@ -10,6 +10,7 @@ from streamid.compute.arrays import Bools, Floats
 from streamid.config import Config
 from streamid.errors import ChannelsDifferError, UsageError
 from streamid.frontend.bands import Band
+from streamid.models.following import Continuity
 from streamid.models.protocol import Pace
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
@@ -23,20 +24,29 @@ type Steps = Generator[list[Statistics], list[Scores], list[Event]]
 class Block:
     """240 ms of one stream; the last may be shorter.
 
-    Statistics that a model held back come at the end, in a block of no length.
+    Statistics that were held back can also come in a block of no length.
     """
 
     start: float
     end: float
     speech: Bools
     """For each 10 ms."""
+    speech_seconds: float
     statistics: Statistics
-    """Of this block alone; its `seconds` is 0 without speech. Add it to a sum, do not keep it."""
+    """Of this block's speech. Add it to a sum, do not keep it.
+
+    While a task `is_settled` they can be empty; a later block's then also stand for some of that speech.
+    """
     samples: Floats
+    waveform: Floats
+    """As `samples` in `Blocks`."""
     rate: int
     spectra: Floats
     """As in `Blocks`."""
     wiring: Wiring = "one"
+    continuity: int = Continuity.NEW
+    gallery: Gallery | None = None
+    """Who can be recognised now."""
 
     def require_one_person(self) -> None:
         if self.wiring == "differ":
@@ -68,8 +78,17 @@ class Task(ABC):
         """Whether it compares voices, and so needs a calibration."""
         return self.bands is None
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether more of the same voice would change nothing, so that the models may rest."""
+        return False
+
+    def wants_verdict(self, time: float) -> bool:
+        """Whether it is about to decide on the speech up to this time, which a rest must not keep from it."""
+        return False
+
     def prepare(self, blocks: Sequence[Block]) -> None:  # noqa: B027
-        """The blocks that `hear` gets next, for work that is faster on many at once."""
+        """The blocks that `hear` gets next, for work that is faster on many at once. Not while rolling."""
 
     @abstractmethod
     def hear(self, block: Block) -> Steps: ...
@@ -150,6 +169,13 @@ class Together(Task):
 
     def accepted_speech(self) -> tuple[str, list[Clip]] | None:
         return next(filter(None, (task.accepted_speech() for task in self._tasks)), None)
+
+    @property
+    def is_settled(self) -> bool:
+        return all(task.done or task.is_settled for task in self._tasks)
+
+    def wants_verdict(self, time: float) -> bool:
+        return any(task.wants_verdict(time) for task in self._tasks)
 
     def start(self, gallery: Gallery | None, config: Config) -> None:
         super().start(gallery, config)

@@ -14,6 +14,7 @@ from streamid.tasks.task import Steps, Task
 from streamid.tasks.watchlist import Watchlist
 
 _TELLING_SECONDS = 0.9  # the sign of a ratio on less speech than this is mostly chance
+_BREATH_SECONDS = 0.3  # and on less than this, even a clear one
 _CLEAR = 1.0
 _WATCHED_PIECES = 3
 _DOUBT_ALLOWANCE = 1.0  # mildly negative ratios are common on a poor line, and do not add up
@@ -36,6 +37,11 @@ class WatchedClaim(Claim):
         self._history, self.test = history, test
         self._statistics = Statistics()
         self._doubt = 0.0
+        self._reassured = False
+
+    @property
+    def is_settled(self) -> bool:
+        return self._reassured if self.outcome == "accept" else not self.is_open
 
     def open(self, time: float, refusal: Unheard | None) -> Steps:
         """The sequential test, run backwards from now, so that the present speaker is heard first."""
@@ -71,8 +77,11 @@ class WatchedClaim(Claim):
                     (scores,) = yield [self._statistics]
                     return [self.judge(time, scores, self._statistics.seconds)]
             elif self.outcome == "accept" and whole_piece:
-                (scores,) = yield [latest := self._history.latest(_WATCHED_PIECES)]
-                return self._watch(time, scores, latest.seconds)
+                latest = self._history.latest(_WATCHED_PIECES)
+                scores, newest = yield [latest, self._history.latest(1)]
+                events = self._watch(time, scores, latest.seconds)
+                self._reassured = not self._doubt and newest.plain.llr(self.name) > _CLEAR
+                return events
         except NotEnrolledError:  # removed during the call
             self._reason = None
             return [self._emit(time, "not_enrolled")]
@@ -113,5 +122,6 @@ def _is_contradicted(decision: Decision, stretches: list[Statistics], llrs: list
         return any(
             llr < (0 if stretch.seconds >= _TELLING_SECONDS else -_CLEAR)
             for stretch, llr in zip(stretches, llrs, strict=False)
+            if stretch.seconds >= _BREATH_SECONDS
         )
     return decision == "reject" and max(llrs) > _CLEAR

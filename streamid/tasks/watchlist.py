@@ -3,7 +3,7 @@
 import math
 
 from streamid.config import Config
-from streamid.scoring.gallery import Scores
+from streamid.scoring.gallery import Gallery, Scores
 from streamid.tasks.events import Alert, Event
 from streamid.tasks.history import History
 from streamid.tasks.task import Steps
@@ -42,17 +42,24 @@ class Watchlist:
     def __init__(self, config: Config) -> None:
         self._rate = config.server.calls.false_alert_rate
         self._least_seconds = min(config.decisions.min_speech_seconds, 10)
-        self._anyone_listed = False
+        self.is_calm = True
+        """Whether the latest speech is more likely nobody's on the list."""
         self._stretch = 1
         self._unreported: list[Event] = []
         self.alerted: set[str] = set()
 
-    def check(self, time: float, history: History) -> Steps:
+    def check(self, time: float, history: History, gallery: Gallery) -> Steps:
         """Listen to the latest speech of a call."""
-        self._stretch = math.ceil(history.seconds / _STRETCH_SECONDS)
-        voices = [history.latest(_SHORT_PIECES), *([history.latest()] if self._anyone_listed else [])]
-        for voice, scores in zip(voices, (yield voices), strict=True):
+        self._stretch, self.is_calm = math.ceil(history.seconds / _STRETCH_SECONDS), True
+        if not len(gallery.watchlist):
+            return []
+        voices = [history.latest(_SHORT_PIECES), history.latest()]
+        *scored, newest = yield [*voices, history.latest(1)]
+        for voice, scores in zip(voices, scored, strict=True):
             self._examine(time, scores, voice.seconds)
+        if count := len(newest.gallery.watchlist):
+            suspects = (likeliest_listed(scores.plain) for scores in (*scored, newest))
+            self.is_calm = all(name in self.alerted or llr < math.log(count) for name, llr in suspects)
         return self.new_alerts()
 
     def new_alerts(self) -> list[Event]:
@@ -78,7 +85,7 @@ class Watchlist:
         return not closing and likeliest_listed(scores.plain)[1] > bar
 
     def _examine(self, time: float, scores: Scores, seconds: float) -> None:
-        self._anyone_listed = bool(count := len(scores.gallery.watchlist))
+        count = len(scores.gallery.watchlist)
         if not count or seconds < self._least_seconds:
             return
         # The rate is shared by the listed voices, and by the call's stretches as 1/2, 1/6, 1/12...

@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from streamid.frontend.kaldi import Filterbank
 from streamid.models.pretrained import load
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.protocol import Pace
+from streamid.tasks.call import Call
 from streamid.tasks.task import Listen
 from streamid.training.channels import sped_up
 from tests.support import SHARED, converse, g711, needs_shared, pcm, pieces, recording, speech, write_wav
@@ -28,7 +30,7 @@ SHERPA = {"framework": "3d-speaker", "sample_rate": "16000", "feature_normalize_
 
 
 def tiny_model(path, *, seed=0, name="x", shape=("N", "T", 80), metadata=SHERPA, noise=0.0):
-    """Random features of each frame, pooled and projected. `noise` stands for another exporter's rounding."""
+    """Random features of each frame, projected and pooled. `noise` stands for another exporter's rounding."""
     rng, helper = np.random.default_rng(seed), onnx.helper
     inner, outer = rng.standard_normal((shape[-1], 64)), rng.standard_normal((64, 32))
     weights = {
@@ -39,8 +41,8 @@ def tiny_model(path, *, seed=0, name="x", shape=("N", "T", 80), metadata=SHERPA,
         [
             helper.make_node("MatMul", [name, "inner"], ["mixed"]),
             helper.make_node("Relu", ["mixed"], ["frames"]),
-            helper.make_node("ReduceMean", ["frames"], ["pooled"], axes=[1], keepdims=0),
-            helper.make_node("MatMul", ["pooled", "outer"], ["embedding"]),
+            helper.make_node("MatMul", ["frames", "outer"], ["projected"]),
+            helper.make_node("ReduceMean", ["projected"], ["embedding"], axes=[1], keepdims=0),
         ],
         "tiny",
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)],
@@ -70,7 +72,9 @@ def corpus(tmp_path_factory):
 def calibrated(tmp_path_factory, corpus):
     """A folder with a tiny model, a configuration that uses it, and what `calibrate` wrote."""
     folder = tmp_path_factory.mktemp("calibrated")
-    model = json.dumps(str(tiny_model(folder / "tiny.onnx")))
+    model = json.dumps(
+        str(tiny_model(folder / "tiny.onnx", shape=(1, "T", 80)))
+    )  # batches would round its mean
     (folder / "own.toml").write_text(f'[recognition]\npretrained = {model}\nfolder = "."\n')
     assert run(["calibrate", str(corpus), "--draws", "1", "--config", str(folder / "own.toml")]) == 0
     return folder
@@ -137,11 +141,9 @@ def test_bad_files_get_one_line(cli, tmp_path):
 
 
 def test_a_fixed_batch_size_and_very_short_speech_work(tmp_path):
-    stretches = [np.random.default_rng(i).random((n, 80), np.float32) for i, n in enumerate([3, 96, 96])]
-    fixed = Embedder(tiny_model(tmp_path / "a.onnx", shape=(1, "T", 80)))(stretches, Band.WIDE)
-    np.testing.assert_allclose(
-        fixed, Embedder(tiny_model(tmp_path / "b.onnx"))(stretches, Band.WIDE), atol=1e-5
-    )
+    stretches = [(np.random.default_rng(n).random((n, 80), np.float32), Band.WIDE) for n in (3, 96, 96)]
+    fixed = Embedder(tiny_model(tmp_path / "a.onnx", shape=(1, "T", 80)))(stretches)
+    np.testing.assert_allclose(fixed, Embedder(tiny_model(tmp_path / "b.onnx"))(stretches), atol=1e-5)
     np.testing.assert_allclose(np.linalg.norm(fixed, axis=1), 1, atol=1e-5)
 
 
@@ -246,6 +248,49 @@ def test_no_second_of_live_speech_is_without_statistics(tiny):
         assert np.diff(np.flatnonzero([True, *has_statistics, True])).max() - 1 <= most_empty
 
 
+async def test_a_slow_model_delays_only_the_streams_that_need_it(tiny, monkeypatch):
+    embed, may_answer, audio = Embedder.__call__, threading.Event(), pcm(speech("bo", "turn1"))
+    expected = tiny.stream(Identify()).play([audio])
+    async with Engine(tiny) as engine:
+        monkeypatch.setattr(Embedder, "__call__", lambda *asked: may_answer.wait(60) and embed(*asked))
+        waiting = asyncio.create_task(converse(await engine.open(Identify()), [audio]))
+        abandoned = await engine.open(Identify())
+        await abandoned.send(audio[:100_000])
+        for _ in range(3):
+            (event,) = await converse(await engine.open(Identify()), [bytes(32_000)])
+            assert event.status == "no_speech" and not waiting.done()
+        abandoned.close()
+        may_answer.set()
+        assert await waiting == expected
+
+
+async def test_a_fault_in_the_model_ends_only_its_own_stream(tiny, monkeypatch):
+    def fails_on_calls(embedder, stretches):
+        if any(band is Band.NARROW for _, band in stretches):
+            raise ValueError("unsound")
+        return embed(embedder, stretches)
+
+    embed, audio = Embedder.__call__, pcm(speech("bo", "turn1"))
+    async with Engine(tiny) as engine:
+        monkeypatch.setattr(Embedder, "__call__", fails_on_calls)
+        bad, good = await engine.open(Identify(), AudioFormat(8000)), await engine.open(Identify())
+        fault, events = await asyncio.gather(
+            converse(bad, [pcm(speech("bo", "turn1", 8000))]), converse(good, [audio]), return_exceptions=True
+        )
+    assert isinstance(fault, ValueError)
+    assert events == tiny.stream(Identify()).play([audio])
+
+
+def test_prepare_builds_the_profiles_for_later_runs(cli, calibrated, monkeypatch):
+    config = "--config", calibrated / "own.toml"
+    assert "2 people" in cli("prepare", *config).err
+    monkeypatch.setattr("streamid.engine.voices.Voices.listen", lambda *_: pytest.fail("rebuilt"))
+    assert set(cli("identify", recording("ana", "turn1"), "--json", *config).records[0]["scores"]) == {
+        "ana",
+        "bo",
+    }
+
+
 def test_silence_is_never_embedded(tiny, monkeypatch):
     stream = tiny.stream(Identify())
     monkeypatch.setattr(Embedder, "__call__", lambda *_: pytest.fail("embedded"))
@@ -288,6 +333,43 @@ def test_campplus_follows_a_change_of_speaker_without_a_pause(campplus):
     assert events[-1].speaker == "bo"
 
 
+@pytest.fixture
+def embedded_seconds(monkeypatch):
+    embed, lengths = Embedder.__call__, []
+
+    def counted(embedder, stretches):
+        lengths.extend(len(power) / 100 for power, _ in stretches)
+        return embed(embedder, stretches)
+
+    monkeypatch.setattr(Embedder, "__call__", counted)
+    return lengths
+
+
+def talk(voice):
+    return np.concatenate([speech(voice, f"turn{number}") for number in (1, 2, 3)])
+
+
+@needs_shared
+def test_campplus_rests_on_a_settled_voice_however_the_audio_is_cut(campplus, embedded_seconds):
+    audio = pcm(np.tile(talk("bo"), 2))
+    events = campplus.stream(Identify()).play([audio])
+    assert sum(embedded_seconds) < 0.25 * len(audio) / 32_000
+    assert np.mean([event.speaker == "bo" for event in events]) > 0.9
+    assert campplus.stream(Identify()).play(pieces(audio, 999)) == events
+
+
+@needs_shared
+def test_a_resting_campplus_wakes_for_a_claim_and_for_a_takeover(campplus, embedded_seconds):
+    stream = campplus.stream(call := Call())
+    stream.feed(audio := pcm(talk("bo")))
+    embedded_seconds.clear()
+    call.claim("bo", at=len(audio) / 32_000)
+    assert [event.decision for event in stream.wake()] == ["accept"] and embedded_seconds
+    assert not stream.feed(audio)
+    (revoked,) = stream.feed(pcm(talk("ana")[:160_000]))
+    assert revoked.decision == "revoked"
+
+
 @needs_shared
 def test_campplus_agrees_with_sherpa_onnx(campplus):
     sherpa = pytest.importorskip("sherpa_onnx")
@@ -299,4 +381,4 @@ def test_campplus_agrees_with_sherpa_onnx(campplus):
     theirs = np.array(peer.compute(stream))
     embedder = campplus.pipeline.ensemble.models[0].embedder
     power = embedder.filterbank.power(np.pad(samples, 120, "symmetric")[None], 16_000, Band.WIDE)
-    assert embedder(list(power), Band.WIDE)[0] @ theirs / np.linalg.norm(theirs) > 0.999
+    assert embedder([(power[0], Band.WIDE)])[0] @ theirs / np.linalg.norm(theirs) > 0.999

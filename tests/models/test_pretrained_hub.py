@@ -43,6 +43,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         stand_in = dataclasses.replace(PINNED, sha256=hashlib.sha256(CONTENT).hexdigest())
         monkeypatch.setitem(NAMED_MODELS, "campplus", stand_in)

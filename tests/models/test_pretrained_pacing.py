@@ -34,8 +34,8 @@ def test_a_live_voice_is_heard_within_a_second_and_then_ever_more_cheaply():
 def test_a_change_of_voice_gets_a_look_at_once():
     assert 42 not in play(RollingPacer(1), 60)
     stretches = play(RollingPacer(1), 60, changes={42})
-    assert blocks_in(stretches[42]) == [40, 41, 42]
-    assert stretches[47].supersedes and blocks_in(stretches[47]) == list(range(40, 48))
+    assert blocks_in(stretches[42]) == [39, 40, 41, 42]
+    assert stretches[46].supersedes and blocks_in(stretches[46]) == list(range(39, 47))
 
 
 def test_changes_do_not_touch_the_start_of_a_stream():

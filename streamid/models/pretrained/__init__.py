@@ -2,8 +2,6 @@
 
 from streamid.config.recognition import RecognitionSettings
 from streamid.errors import ConfigError
-from streamid.models import network
-from streamid.models.pretrained.change import ChangeDetector
 from streamid.models.pretrained.cohort import find_cohort
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.pretrained.hub import locate
@@ -14,4 +12,4 @@ def load(settings: RecognitionSettings) -> PretrainedModel:
     if settings.pretrained is None:
         raise ConfigError("recognition.models: give a pretrained model as recognition.pretrained, or --model")
     embedder = Embedder(locate(settings.pretrained), settings.pretrained_threads)
-    return PretrainedModel(embedder, find_cohort(embedder, settings), ChangeDetector(network.load(settings)))
+    return PretrainedModel(embedder, find_cohort(embedder, settings))

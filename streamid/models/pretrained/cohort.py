@@ -42,7 +42,7 @@ class Cohort:
 def find_cohort(embedder: Embedder, settings: RecognitionSettings) -> Cohort:
     """It has no back ends until `streamid calibrate` has fitted them."""
     signal = _probe_signal()[None]
-    probe = np.vstack([embedder([embedder.filterbank.power(signal, WIDE_RATE, b)[0]], b) for b in Band])
+    probe = embedder([(embedder.filterbank.power(signal, WIDE_RATE, band)[0], band) for band in Band])
     for folder in (settings.own_folder, SHIPPED_MODELS):
         for path in sorted(folder.glob("cohort-pretrained-*.npz")):
             arrays = load_arrays(path)

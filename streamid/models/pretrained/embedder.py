@@ -39,10 +39,10 @@ class Embedder:
                 self._session.get_modelmeta().custom_metadata_map, self._input, bins
             )
 
-    def __call__(self, stretches: Sequence[Floats], band: Band) -> Floats:
-        """Each stretch's [frames, bins] of filterbank power to a unit vector."""
+    def __call__(self, stretches: Sequence[tuple[Floats, Band]]) -> Floats:
+        """Each stretch's [frames, bins] of filterbank power, in its band, to a unit vector."""
         alike = defaultdict(list)
-        for number, power in enumerate(stretches):
+        for number, (power, _) in enumerate(stretches):
             alike[len(power)].append(number)
         embeddings: dict[int, Floats] = {}
         # Padding would change a result, so only stretches of one length share a run.
@@ -50,7 +50,7 @@ class Embedder:
             frames = np.arange(max(length, _FEWEST_FRAMES)) % length
             size, waiting = 1 if self._one_at_a_time else max(1, _FRAMES_A_RUN // length), iter(numbers)
             while batch := list(islice(waiting, size)):
-                features = np.stack([self.filterbank.features(stretches[i], band)[frames] for i in batch])
+                features = np.stack([self.filterbank.features(*stretches[i])[frames] for i in batch])
                 embeddings.update(zip(batch, self._run(features), strict=True))
         return unit_rows(np.stack([embeddings[number] for number in range(len(stretches))]))
 

@@ -12,12 +12,12 @@ from streamid.compute.arrays import Floats
 from streamid.frontend.framing import BLOCK_FRAMES
 
 # The mean of several such embeddings tells voices apart better than one of a long stretch.
-_STRETCH = 8 * BLOCK_FRAMES
-_EARLY_LOOK = 4 * BLOCK_FRAMES
+STRETCH_BLOCKS, EARLY_LOOK_BLOCKS = 8, 4
+_STRETCH = STRETCH_BLOCKS * BLOCK_FRAMES
+_EARLY_LOOK = EARLY_LOOK_BLOCKS * BLOCK_FRAMES
 _ESTABLISHED = 3 * _STRETCH
 _SKIPPED = 4 * BLOCK_FRAMES
 _MOMENT = 6 * BLOCK_FRAMES
-CHANGE_FRAMES = 3 * BLOCK_FRAMES
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -131,9 +131,9 @@ class RollingPacer(Pacer):
         self._hold(block.power)
         established = self._in_run and self._steady >= _ESTABLISHED
         if established and block.changed:
-            self._restart(keep=CHANGE_FRAMES)
+            self._restart(keep=_EARLY_LOOK)
             self._steady = 0
-            return self._early_look(CHANGE_FRAMES)
+            return self._early_look()
         skipped = _SKIPPED if established else 0
         if len(self._held) >= skipped + _STRETCH:
             self._take(skipped)
@@ -141,17 +141,17 @@ class RollingPacer(Pacer):
             self._early, self._in_run = 0, True
             self._steady += _STRETCH
             return stretch
-        return None if established or self._early else self._early_look(_EARLY_LOOK)
+        return None if established or self._early else self._early_look()
 
     def flush(self) -> Stretch | None:
         frames = len(self._held)
         return Stretch(self._take(frames), frames, self._early > 0) if frames > self._early else None
 
-    def _early_look(self, frames: int) -> Stretch | None:
-        if len(self._held) < frames:
+    def _early_look(self) -> Stretch | None:
+        if len(self._held) < _EARLY_LOOK:
             return None
-        self._early = frames
-        return Stretch(self._held[:frames], frames)
+        self._early = _EARLY_LOOK
+        return Stretch(self._held[:_EARLY_LOOK], _EARLY_LOOK)
 
     def _restart(self, keep: int) -> None:
         self._keep_last(keep)

@@ -1,0 +1,79 @@
+"""Rests of the built-in models. Those of a pretrained one are with its own tests."""
+
+import numpy as np
+import pytest
+
+from streamid import Identify
+from streamid.models.following import Continuity
+from streamid.scoring.gallery import Gallery
+from streamid.tasks.call import Call
+from streamid.tasks.task import Task, Together
+from tests.support import pcm, pieces, recording, speech
+
+
+def talk(voice):
+    return pcm(np.concatenate([speech(voice, f"turn{number}") for number in (1, 2, 3)]))
+
+
+class Notes(Task):
+    is_settled = True
+
+    def __init__(self):
+        self.blocks = []
+
+    def hear(self, block):
+        self.blocks.append((block.end, block.speech_seconds, block.statistics.seconds, block.continuity))
+        yield from ()
+        return []
+
+
+def test_a_settled_voice_is_scored_less_often_and_named_as_often(recognizer, monkeypatch):
+    score, looks = Gallery.score, []
+    monkeypatch.setattr(Gallery, "score", lambda *asked: looks.append(1) or score(*asked))
+    events = recognizer.stream(Identify()).play([talk("bo")])
+    resting = len(looks)
+    monkeypatch.setattr(Identify, "is_settled", False)
+    awake = recognizer.stream(Identify()).play([talk("bo")])
+    assert resting < 0.6 * (len(looks) - resting)
+    assert [(e.time, e.speaker) for e in events] == [(e.time, e.speaker) for e in awake]
+
+
+def test_a_rest_puts_speech_off_for_about_a_second_and_loses_none(recognizer):
+    recognizer.stream(notes := Notes()).play([talk("bo")])
+    _, spoken, given, _ = np.array(notes.blocks).T
+    assert 0.6 < np.cumsum(spoken - given).max() < 0.9
+    assert given.sum() == pytest.approx(spoken.sum())
+
+
+def test_the_follower_hears_a_change_of_voice_and_no_other(recognizer):
+    recognizer.stream(notes := Notes()).play([first := talk("bo"), talk("ana")])
+    (change,) = (time for time, *_, continuity in notes.blocks if continuity == Continuity.CHANGED)
+    assert 0 < change - len(first) / 32_000 < 2
+
+
+def test_one_unsettled_task_keeps_the_models_awake(recognizer):
+    notes = Notes()
+    notes.is_settled = False
+    recognizer.stream(Together(Identify(), notes)).play([talk("bo")])
+    assert all(spoken == given for _, spoken, given, _ in notes.blocks)
+
+
+@pytest.mark.parametrize("change", ["removed", "listed"])
+def test_a_change_in_the_store_does_not_wait_for_the_end_of_a_rest(recognizer, monkeypatch, change):
+    monkeypatch.setattr("streamid.engine.attention._REST_SECONDS", 60)
+    call = Call(Identify())
+    call.claim("bo")
+    stream = recognizer.stream(call)
+    stream.feed(audio := talk("bo"))
+    stream.feed(audio[:96_000])
+    assert call.is_settled
+    if change == "removed":
+        recognizer.store.remove("bo")
+    else:
+        recognizer.enroll("watchlist-1", recording("bo", "turn2"), insist=True)
+    recognizer.refresh()
+    events = [event for piece in pieces(audio[96_000:112_000], 640) for event in stream.feed(piece)]
+    assert [e.decision for e in events if e.type == "verification"] == [
+        "not_enrolled" if change == "removed" else "revoked"
+    ]
+    assert change == "listed" or not any(e.speaker for e in events if e.type == "identity")
