@@ -38,7 +38,7 @@ def browser(tmp_path_factory):
                 "--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream",
                 f"--use-file-for-fake-audio-capture={sound}",
             ]  # fmt: skip
-            yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+            yield playwright.chromium.launch(executable_path=program("chromium-headless-shell"), args=flags)
 
 
 @pytest.fixture
