@@ -15,7 +15,8 @@ _CARRIER_SCOPES: frozenset[Scope] = frozenset({"identify", "verify"})  # a signa
 
 
 class CallSettings(Section):
-    max_calls: int = Field(default=400, ge=1)
+    max_calls: int | None = Field(default=None, ge=1)
+    """For each worker. By default, what suits the model."""
     max_lag_seconds: float = Field(default=0.1, gt=0)
     max_seconds: float = Field(default=4 * 3600.0, gt=0)
     max_message_bytes: int = Field(default=1 << 20, ge=1024)

@@ -19,7 +19,7 @@ from streamid.scoring.statistics import Statistics
 from streamid.tasks.task import Block, Task
 
 _REST_SECONDS = 0.9  # of speech
-_PRETRAINED_REST_SECONDS = 15.0  # then a spot check, for a lookalike whom the follower has missed
+_PRETRAINED_REST_SECONDS = 20.0  # then a spot check, for a lookalike whom the follower has missed
 
 
 class ToEmbed(NamedTuple):

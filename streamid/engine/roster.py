@@ -5,6 +5,7 @@ and leaves the second to `load`, which another thread may run.
 """
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -64,7 +65,7 @@ class Roster:
             self.follow()
             steps = -(-self.waiting // _BUILT_AT_ONCE)
             for _ in track(range(steps), "Building profiles", steps):
-                self.load()
+                self.load(threads=os.process_cpu_count())
                 self.follow()
 
     def follow(self) -> None:
@@ -82,7 +83,7 @@ class Roster:
                 self._update(members.keys() | (changed or set()), members, entries)
                 self.revision = revision
 
-    def load(self) -> None:
+    def load(self, threads: int | None = 1) -> None:
         """One step: all the profiles that the store has saved, or else a few that must be made."""
         with self._loading:
             with self._changing:
@@ -91,7 +92,7 @@ class Roster:
             if unread:
                 self._read(unread)
             elif newest:
-                self._build(newest)
+                self._build(newest, threads)
 
     def _update(
         self, ids: set[str], members: Mapping[str, Member], entries: Mapping[str, list[Entry]]
@@ -135,8 +136,8 @@ class Roster:
             self._to_build |= {person: self._to_read.pop(person) for person in unchanged}
             self._take(people, prints)
 
-    def _build(self, people: Mapping[str, list[Entry]]) -> None:
-        voices = self._voices.stored(list(people.values()))
+    def _build(self, people: Mapping[str, list[Entry]], threads: int | None) -> None:
+        voices = self._voices.stored(list(people.values()), threads=threads)
         prints = dict(zip(people, voiceprints(self._voices.ensemble, voices), strict=True))
         with self._changing:
             self._take(people, prints)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -41,14 +42,15 @@ class Voices:
             for key, span in zip(self.keys, self.ensemble.spans[band], strict=True)
         )
 
-    def stored(self, people: Sequence[Sequence[Entry]]) -> list[Statistics]:
+    def stored(self, people: Sequence[Sequence[Entry]], *, threads: int | None = 1) -> list[Statistics]:
         """Each person's sum. What these models lack is rebuilt from kept speech."""
         ids = [entry.id for own in people for entry in own]
         with self._database.reading() as tables:
             found = {
                 recording: self._joined(own) for recording, own in tables.derived(ids, self.keys).items()
             }
-        found |= {recording: self._rebuild(recording) for recording, own in found.items() if not own.seconds}
+        if lacking := [recording for recording, own in found.items() if not own.seconds]:
+            found |= self._rebuilt(lacking, threads)
         return [Statistics.total(found[entry.id] for entry in own) for own in people]
 
     def _joined(self, derived: Sequence[Derived]) -> Statistics:
@@ -71,18 +73,24 @@ class Voices:
         statistics.seconds = max(statistics.band_seconds.values(), default=0.0)
         return statistics
 
-    def _rebuild(self, recording: int) -> Statistics:
+    def _rebuilt(self, recordings: list[int], threads: int | None) -> dict[int, Statistics]:
         with self._database.reading() as reader:
-            if (flac := reader.flac(recording)) is None:
-                return Statistics()
+            kept = {recording: flac for recording in recordings if (flac := reader.flac(recording))}
+        with ThreadPoolExecutor(threads) as pool:
+            heard = dict(zip(kept, pool.map(self._listen_again, kept.items()), strict=True))
         try:
-            statistics = self.listen(Clip.from_flac(flac))
+            if sound := {recording: own for recording, own in heard.items() if own.seconds}:
+                with self._database.writing() as writer:
+                    for recording, statistics in sound.items():
+                        writer.save_derived(recording, self.split(statistics))
+        except StoreError as error:  # a read-only store still serves
+            _log.info("rebuilt profiles were not saved: %s", error)
+        return heard
+
+    def _listen_again(self, kept: tuple[int, bytes]) -> Statistics:
+        recording, flac = kept
+        try:
+            return self.listen(Clip.from_flac(flac))
         except AudioError as error:
             _log.warning("recording %d in the store is left out: %s", recording, error)
             return Statistics()
-        try:
-            with self._database.writing() as writer:
-                writer.save_derived(recording, self.split(statistics))
-        except StoreError as error:  # a read-only store still serves
-            _log.info("a rebuilt profile was not saved: %s", error)
-        return statistics

@@ -23,7 +23,7 @@ class CosineBackEnd:
     """Scores are in deviations above each side's nearest cohort voices."""
 
     def __init__(self, centre: Floats, whitening: Floats, cohort: Floats) -> None:
-        self._whiten = Affine(whitening, -whitening @ centre)
+        self._whiten = Affine(whitening, -whitening @ centre, coarse=True)
         self._members = cohort
         self._cohort = Affine(cohort, coarse=True)
         self._farther = len(cohort) - max(min(len(cohort), 20), int(NEAREST_SHARE * len(cohort)))

@@ -22,7 +22,7 @@ _PROBATION_KEEP = 0.85  # speech joins the voice only later, or a newcomer would
 _MEMORY = 60.0
 _COMPARED_AFTER, _KNOWN_AFTER = 7.0, 9.0
 _ALLOWANCE = 0.06
-_WAVERING_ABOVE, _CHANGED_ABOVE = 0.12, 0.7
+_WAVERING_ABOVE, _CHANGED_ABOVE = 0.15, 0.7
 _AGE, _USUAL, _DOUBT = -3, -2, -1
 
 
@@ -31,6 +31,7 @@ class Continuity(IntEnum):
     NEW = 1
     """Too little has been heard since the start or a change to follow the voice."""
     WAVERING = 2
+    """Doubt is growing."""
     STEADY = 3
 
 
@@ -74,6 +75,7 @@ def _follow(embeddings: Floats, lengths: Floats, owners: Ints, states: Floats) -
         own, length, state = embeddings[block], lengths[block], states[owners[block], -2 * size - 3 :]
         voice, probation = state[:size], state[size : 2 * size]
         state[_AGE] += length
+        shortfall = np.float32(0)
         if state[_AGE] > _COMPARED_AFTER:
             product, squares = np.float32(0), np.float32(1e-12)
             for i in range(size):
@@ -88,7 +90,7 @@ def _follow(embeddings: Floats, lengths: Floats, owners: Ints, states: Floats) -
         elif state[_AGE] < _KNOWN_AFTER:
             continuity[block] = Continuity.NEW.value
         else:
-            wavering = state[_DOUBT] > _WAVERING_ABOVE
+            wavering = state[_DOUBT] > _WAVERING_ABOVE and shortfall > _ALLOWANCE
             continuity[block] = Continuity.WAVERING.value if wavering else Continuity.STEADY.value
         leaving, keep = np.float32(1 - _PROBATION_KEEP**length), np.float32(1 - length / _MEMORY)
         for i in range(size):

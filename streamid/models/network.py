@@ -32,7 +32,7 @@ class SpeakerNetwork(ProbingModel):
 
     def __init__(self, arrays: Arrays) -> None:
         self._frames = ConvNet(arrays, coarse=True)  # as it was trained
-        self._project = Affine(arrays["projection"], arrays["offset"])
+        self._project = Affine(arrays["projection"], arrays["offset"], coarse=True)
         self.embedding_size = self._project.outputs
         weights = (arrays[f"weight{number}"] for number in range(len(arrays["layers"])))
         self.statistics_key = fingerprint("network", weights)

@@ -14,12 +14,15 @@ from streamid.service.lifetime import ShuttingDownError, Watch
 
 _SAMPLE_SECONDS = 0.1
 _SMOOTHING = 0.2
+_MOST_CALLS, _MOST_CALLS_PRETRAINED = 400, 200
 _SURELY_ROOM = 32  # with fewer calls than this, lag has some other cause, and refusing would not help
 
 
 class Admission:
     def __init__(self, settings: ServerSettings, engine: Engine, metrics: Metrics) -> None:
         self._settings, self._engine, self._metrics = settings, engine, metrics
+        suited = _MOST_CALLS_PRETRAINED if engine.recognizer.pipeline.pretrained else _MOST_CALLS
+        self._most_calls = settings.calls.max_calls or suited
         self._watches: set[Watch] = set()
         self._calls = 0
         self._empty = asyncio.Event()
@@ -43,7 +46,7 @@ class Admission:
         if self._engine.is_stuck:
             raise CapacityError("the engine is stuck")
         if call and (
-            self._calls >= limits.max_calls or self._engine.stream_count >= self._settings.max_streams
+            self._calls >= self._most_calls or self._engine.stream_count >= self._settings.max_streams
         ):
             raise CapacityError(f"already serving {self._calls} calls, and no more streams are allowed")
         if call and self.busy and self.lag > limits.max_lag_seconds:
