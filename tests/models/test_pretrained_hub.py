@@ -10,7 +10,8 @@ import pytest
 from streamid import ConfigError
 from streamid.models.pretrained.hub import NAMED_MODELS, locate
 
-constants = pytest.importorskip("huggingface_hub.constants", reason="needs the extra `onnx`")
+pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
+constants = pytest.importorskip("huggingface_hub.constants")
 
 CONTENT = b"the weights" * 1000
 PINNED = NAMED_MODELS["campplus"]
@@ -44,6 +45,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 60)  # whatever the environment says
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         stand_in = dataclasses.replace(PINNED, sha256=hashlib.sha256(CONTENT).hexdigest())
         monkeypatch.setitem(NAMED_MODELS, "campplus", stand_in)

@@ -45,7 +45,8 @@ def locate(model: str, named: Mapping[str, HubFile] = NAMED_MODELS, option: str 
 
 
 def _fetch(model: str, file: HubFile, option: str) -> Path:
-    require_extra("huggingface_hub", "onnx", f"downloading {model}")
+    for module in ("onnxruntime", "huggingface_hub"):  # before a download that could not be used
+        require_extra(module, "onnx", f"the model {model}")
     from huggingface_hub import hf_hub_download
 
     by_hand = f"get {file.name} from the Hugging Face repository {file.repository}, and give {option} PATH"

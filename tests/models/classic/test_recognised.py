@@ -78,6 +78,7 @@ def test_a_missing_extra_is_named(monkeypatch):
             load_model(preset, load_config(preset).recognition)
 
 
+@needs_sphinx
 def test_n_gram_scores_are_discounted_log_ratios_of_frequencies():
     grams = NGrams("phones", longest=2, buckets=64, prior_count=10, discount=0.5)
     assert grams.count(tokens(f"{SILENCE} {SILENCE} AA B AA")).sum() == 3 + 3
