@@ -15,6 +15,8 @@ class DecisionSettings(Section):
     false_name_rate: float = Field(default=0.02, ge=1e-6, le=0.2)
     min_speech_seconds: float = Field(default=SHORTEST_DECISION, ge=SHORTEST_DECISION, le=60)
     max_verify_seconds: float = Field(default=15.0, ge=1, le=120)
+    stranger_prior: float = Field(default=0.5, ge=1e-6, lt=1)
+    min_probability: float | None = Field(default=None, ge=0.5, lt=1)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

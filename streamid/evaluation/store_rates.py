@@ -1,10 +1,12 @@
 """The error rates that a store's own people suggest, when each in turn plays a stranger."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from streamid.audio.clips import Clip
+from streamid.config.decisions import DecisionSettings
 from streamid.errors import UsageError
 from streamid.frontend.quality import UNFAMILIAR_ABOVE
 from streamid.progress import Tracker
@@ -12,6 +14,7 @@ from streamid.scoring.gallery import Scores
 from streamid.scoring.statistics import Statistics
 from streamid.service.recognizer import Recognizer
 from streamid.tasks.looks import Looks
+from streamid.tasks.ranking import Candidates, Ranking
 
 _MOST_STRANGERS = 200
 _FOLDS = 10
@@ -51,15 +54,15 @@ def store_rates(recognizer: Recognizer, track: Tracker) -> StoreRates:
             for kind, own in enumerate((scored, [scores.plain for scores in scored])):
                 best = np.max([scores.among(claimed, len(claimed)) for scores in own], axis=0)
                 accepted[kind] += (best >= own[-1].threshold(settings.false_accept_rate)).sum()
-                named[kind] += _is_named(own[-1], settings.false_name_rate)
+                named[kind] += _is_named(own[-1], settings)
             claims, without_speech = claims + len(claimed), without_speech + (not kept)
             unfamiliar += scored[-1].unfamiliarity > UNFAMILIAR_ABOVE
     rates = *(accepted / claims).tolist(), *(named / len(strangers)).tolist()
     return StoreRates(len(gallery.names), len(strangers), without_speech, unfamiliar, claims, *rates)
 
 
-def _is_named(scores: Scores, rate: float) -> bool:
-    return bool(scores.llrs.max() >= scores.threshold(rate / len(scores.llrs), single_look=True))
+def _is_named(scores: Scores, settings: DecisionSettings) -> bool:
+    return Ranking(scores, Candidates(None), 1).only_status(math.inf, settings) == "identified"
 
 
 def _looks(recognizer: Recognizer, name: str) -> tuple[list[Statistics], bool]:

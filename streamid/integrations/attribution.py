@@ -47,6 +47,11 @@ class Template:
         return self._template.format(text=text, speaker=identity.speaker or "unknown")
 
 
+def require_strict(recognizer: Recognizer, purpose: str) -> None:
+    if recognizer.config.decisions.min_probability:
+        raise UsageError(f"{purpose} cannot go with `personal` or min_probability, which name many strangers")
+
+
 def mixed_down(pcm: bytes | bytearray, audio_format: AudioFormat) -> Floats:
     """The channels are one microphone's, so they are not searched for several people."""
     whole = pcm[: len(pcm) - len(pcm) % audio_format.frame_bytes]
@@ -100,6 +105,8 @@ class Attributor:
     def __init__(self, recognizer: Recognizer, only: str | Iterable[str] | None) -> None:
         self._recognizer = recognizer
         self.only = None if only is None else normal_names(only)
+        if self.only is not None:
+            require_strict(recognizer, "`only`")
         for name in self.only or ():
             recognizer.store.speaker(name)  # a misspelt name would silence everyone
         self._format, self._audio = AudioFormat(), bytearray()

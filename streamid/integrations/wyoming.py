@@ -13,7 +13,7 @@ from wyoming.event import Event, async_read_event, async_write_event
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.errors import AudioError, CapacityError, StreamIdError, UsageError
-from streamid.integrations.attribution import NO_SPEECH, UNDECIDED, Template, mixed_down
+from streamid.integrations.attribution import NO_SPEECH, UNDECIDED, Template, mixed_down, require_strict
 from streamid.integrations.introductions import Introductions
 from streamid.server.access import UnauthorizedError, is_loopback
 from streamid.server.ports import binding
@@ -66,6 +66,8 @@ class Proxy:
         """Gives the port, once the kernels are warm."""
         if not self.allow and not is_loopback(host):
             raise UsageError("Wyoming has no credentials; give Home Assistant's address with --allow")
+        if self.drop_strangers:
+            require_strict(recognizer, "--drop-strangers")
         connections: set[asyncio.Task[None]] = set()
         async with open_services(recognizer, Peers(), None) as services:
 

@@ -55,11 +55,13 @@ class Identity(Event):
     """Of the speech that the scores rest on."""
     scores: dict[str, float]
     """Calibrated log-likelihood ratios, best first."""
+    probability: float | None = field(default=None, kw_only=True)
+    """That the first of `scores` is who spoke, whatever the status."""
     reason: Doubt | None = field(default=None, kw_only=True)
     quality: Quality | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return _with_quality(self, self.quality) | {"reason": self.reason}
+        return _with_quality(self, self.quality) | {"probability": self.probability, "reason": self.reason}
 
     @property
     def kept_as(self) -> tuple[Any, ...] | None:

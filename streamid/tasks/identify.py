@@ -56,8 +56,9 @@ class _Identification(Task):
         if status == "undecided":
             reason = doubt(quality, seconds, settings, held_back=ranking.is_held_back(settings))
         self.result = Identity(
-            time, status, speaker, round(seconds, 2), ranking.scores, reason=reason, quality=quality
-        )
+            time, status, speaker, round(seconds, 2), ranking.scores,
+            probability=ranking.probability(settings), reason=reason, quality=quality,
+        )  # fmt: skip
         return [self.result]
 
 
@@ -78,9 +79,7 @@ class IdentifyWhole(_Identification):
             return [self.result]
         (scored,) = yield [self.turn]
         ranking = Ranking(scored, self._candidates, self._top)
-        settings = self.config.decisions
-        passed = ranking.margin(settings, single_look=True) >= 0
-        return self._report(time, ranking.status(self.turn.seconds, settings, passed=passed), ranking)
+        return self._report(time, ranking.only_status(self.turn.seconds, self.config.decisions), ranking)
 
 
 class Identify(_Identification):
@@ -136,8 +135,12 @@ class Identify(_Identification):
             if sunk or _has_changed(best, rival, turn_scores.plain, recent_scores.plain):
                 self._begin_turn()
                 ranking = Ranking(recent_scores, self._candidates, self._top)
-            agreement = recent_scores.plain.llr(ranking.names[ranking.best])
-            self._confirmed = agreement > (_DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE)
+                best = ranking.names[ranking.best]
+            if self.config.decisions.min_probability:
+                self._confirmed = best == rival
+            else:
+                agreement = recent_scores.plain.llr(best)
+                self._confirmed = agreement > (_DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE)
         status = self._status(ranking, turn_scores.gallery)
         if self._named is None:
             self._budget.spend(heard.seconds)

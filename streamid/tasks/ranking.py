@@ -6,11 +6,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from streamid.compute.arrays import Floats, Ints
+from streamid.compute.jit import kernel
 from streamid.compute.order import highest
 from streamid.config.decisions import DecisionSettings
 from streamid.errors import UsageError
 from streamid.names import normal_name
 from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.shortlist import UNSCORED
 from streamid.tasks.events import Status
 
 _LEAD = 2.0  # over the runner-up; between two close voices, "undecided" beats a guess
@@ -51,11 +53,11 @@ class Candidates:
 class Ranking:
     """The best `top` candidates (0: all) of one look, and its verdict."""
 
-    __slots__ = ("_lead", "best", "best_llr", "names", "scored", "scores")
+    __slots__ = ("_candidates", "_lead", "_llrs", "best", "best_llr", "names", "scored", "scores")
 
     def __init__(self, scored: Scores, candidates: Candidates, top: int) -> None:
-        self.scored = scored
-        everyone = candidates.llrs(scored, top or len(scored.llrs))
+        self.scored, self._candidates = scored, candidates
+        self._llrs = everyone = candidates.llrs(scored, top or len(scored.llrs))
         self.names = names = candidates.names
         order = highest(everyone, max(2, top)) if 0 < top <= 20 else np.argsort(-everyone, kind="stable")
         llrs = everyone[order].tolist()
@@ -64,6 +66,13 @@ class Ranking:
         self.best: int = ranked[0] if llrs else -1
         self.best_llr: float = llrs[0] if llrs else -math.inf
         self._lead = llrs[0] - llrs[1] if len(llrs) > 1 else math.inf
+
+    def probability(self, settings: DecisionSettings) -> float | None:
+        """That the best is who spoke. Beforehand, all candidates are equally likely."""
+        if not self.names:
+            return None
+        plain = self._candidates.llrs(self.scored.plain)
+        return round(_posterior(self._llrs, plain, self.best, settings.stranger_prior), 3)
 
     def margin(self, settings: DecisionSettings, *, single_look: bool = False) -> float:
         """Of the best ratio over the threshold. A stranger has a chance with each, so they share the rate."""
@@ -77,10 +86,32 @@ class Ranking:
         lowered = self.scored.plain.llr(self.names[self.best]) - self.best_llr
         return self.margin(settings) + lowered >= 0 and (self.margin(settings) < 0 or self._lead < _LEAD)
 
+    def only_status(self, seconds: float, settings: DecisionSettings) -> Status:
+        """Of speech that gets this look and no other."""
+        return self.status(seconds, settings, passed=self.margin(settings, single_look=True) >= 0)
+
     def status(self, seconds: float, settings: DecisionSettings, *, passed: bool) -> Status:
-        """`passed`: whether the margin is enough for a name."""
-        if passed and seconds >= settings.min_speech_seconds:
+        """`passed`: whether the margin is enough for a name, where no `min_probability` takes its place."""
+        if settings.min_probability:
+            if (self.probability(settings) or 0) >= settings.min_probability:
+                return "identified"
+        elif passed and seconds >= settings.min_speech_seconds:
             return "identified" if self._lead >= _LEAD else "undecided"
         crowd = min(0.0, _UNKNOWN_ODDS + math.log(max(1, len(self.names))))
         stranger = self.best_llr < max(_UNKNOWN_BELOW, crowd)
         return "unknown" if stranger and seconds >= _UNKNOWN_AFTER_SECONDS else "undecided"
+
+
+@kernel
+def _posterior(llrs: Floats, plain: Floats, best: int, stranger_prior: float) -> float:
+    """That it is a candidate at all, times that it is this one.
+
+    Caution guards against strangers who share the candidates' room or device, so only the first takes it.
+    """
+    anyone = rivals = 0.0
+    for i in range(len(llrs)):
+        if llrs[i] > UNSCORED:
+            anyone += np.exp(np.float64(llrs[i] - llrs[best]))
+            rivals += np.exp(np.float64(plain[i] - plain[best]))
+    stranger = stranger_prior / (1 - stranger_prior) * len(llrs) * np.exp(-np.float64(llrs[best]))
+    return float(anyone / (anyone + stranger) / rivals)

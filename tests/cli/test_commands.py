@@ -38,6 +38,7 @@ def test_identify_does_the_other_files_when_one_is_broken(cli, tmp_path):
         "speaker": None,
         "speech_seconds": 0,
         "scores": {},
+        "probability": None,
         "reason": None,
         "quality": None,
     }

@@ -72,4 +72,5 @@ def _in_words(identity: Identity) -> str:
         return "no speech"
     scores = "".join(f", {name} {llr:+.1f}" for name, llr in identity.scores.items())
     answer = identity.speaker or identity.status + because(identity.reason)
-    return f"{answer} ({identity.speech_seconds:.1f} s of speech{scores})"
+    likely = "" if identity.probability is None else f"; the best has probability {identity.probability:.2f}"
+    return f"{answer} ({identity.speech_seconds:.1f} s of speech{scores}{likely})"
