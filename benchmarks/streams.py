@@ -33,6 +33,10 @@ class Apart(Task):
     def __init__(self, tasks):
         self.tasks, self.events = tasks, [[] for _ in tasks]
 
+    @property
+    def is_settled(self):
+        return all(task.is_settled for task in self.tasks)
+
     def start(self, gallery, config):
         for task in self.tasks:
             task.start(gallery, config)

@@ -27,7 +27,8 @@ _WAITING_EVENTS = 256  # unread, past which a stream is not analysed
 _STUCK_SECONDS = 10.0  # in one batch, which takes the slowest model a second or two
 _PRETRAINED_BATCH = 4  # streams; more would hardly be faster, and the first would wait for the last
 _PRETRAINED_BLOCKS = 16  # of one stream in a turn
-_GATHER_SECONDS = 0.02  # live streams fall due one by one; waiting this long fills a batch
+# Live streams fall due one by one, and waiting fills a batch. A busy engine needs that the most.
+_GATHER_SECONDS, _BUSY_GATHER_SECONDS = 0.02, 0.06
 
 
 class Host(Protocol):
@@ -218,7 +219,7 @@ class Engine:
 
     @property
     def lag(self) -> float:
-        """Seconds from the latest batch falling due to its events."""
+        """Seconds from the latest batch falling due to its events, without the wait that fills it."""
         return max(self._lag, self._slow_lag)
 
     @property
@@ -281,7 +282,8 @@ class Engine:
         loop = asyncio.get_running_loop()
         while True:
             await self._any_due.wait()
-            timer = loop.call_later(_GATHER_SECONDS, self._hurry.set)
+            gathering = _BUSY_GATHER_SECONDS if len(self._streams) > BATCH_BLOCKS else _GATHER_SECONDS
+            timer = loop.call_later(self._due[0]._due_since + gathering - time.monotonic(), self._hurry.set)
             await self._hurry.wait()
             timer.cancel()
             streams = [self._due.popleft() for _ in range(min(BATCH_BLOCKS, len(self._due)))]
@@ -294,8 +296,9 @@ class Engine:
             pipeline, share = self.recognizer.pipeline, BATCH_BLOCKS // len(streams)
             share = min(share, _PRETRAINED_BLOCKS) if pipeline.pretrained else share
             jobs = [stream._intake.take(share) for stream in streams]
+            began = time.monotonic()
             await self._process(self._worker, pipeline.begin, jobs)
-            self._lag = time.monotonic() - streams[0]._due_since
+            self._lag = time.monotonic() - min(began, streams[0]._due_since + gathering)
             for stream, job in zip(streams, jobs, strict=True):
                 if job.question is None or job.error is not None:
                     stream._deliver(job)

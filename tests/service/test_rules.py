@@ -220,12 +220,12 @@ async def test_an_erasure_holds_in_the_library(recognizer):
 async def test_a_removal_does_not_wait_for_profiles_to_be_rebuilt(recognizer, store, monkeypatch):
     rebuilding, may_finish = threading.Event(), threading.Event()
 
-    def rebuild_slowly(voices, one, rebuild=Voices._rebuild):
+    def rebuild_slowly(voices, one, rebuild=Voices._listen_again):
         rebuilding.set()
         may_finish.wait(60)
         return rebuild(voices, one)
 
-    monkeypatch.setattr(Voices, "_rebuild", rebuild_slowly)
+    monkeypatch.setattr(Voices, "_listen_again", rebuild_slowly)
     async with Engine(recognizer) as engine:
         with Recognizer(store, load_config("gmm")) as other:
             other.enroll("cy", recording("stranger", "enroll"))
