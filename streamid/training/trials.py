@@ -59,7 +59,9 @@ def simulate_trials(
 ) -> dict[Band, list[SimulatedTrials]]:
     sources = defaultdict(list)
     for voice in track(voices, "Reading speech", len(voices)):
-        sources[voice.source].append((voice.name, voice.read()[: 4 * _LONGEST_ENROLLMENT].copy()))
+        audio = voice.read()[: 4 * _LONGEST_ENROLLMENT]
+        unused = slice(_LONGEST_ENROLLMENT, -_LONGEST_ENROLLMENT)  # trials come from the two ends
+        sources[voice.source].append((voice.name, np.delete(audio, unused)))
     rounds = [(band, people) for band in Band for people in sources.values() if len(people) > 1] * draws
     trials: dict[Band, list[SimulatedTrials]] = {band: [] for band in Band}
     for band, people in track(rounds, "Scoring trials", len(rounds)):
