@@ -30,7 +30,7 @@ from streamid.audio import files
 Figures = dict[str, Any]
 
 _MOST_DELAY_MS = 250
-_RAMP_SECONDS = 5.003  # not a multiple of the packet time, so that calls' packets do not coincide
+_OFF_BEAT_SECONDS = 0.003  # so that calls' packets do not coincide
 _FIRST_CALLS_A_CORE = 250
 _STEP = 1.3
 _PRECISION = 1.04
@@ -46,13 +46,16 @@ def enroll(store: Path | str, folder: Path, count: int, preset: str) -> None:
 
 
 @contextmanager
-def server(store: Path | str, preset: str, cores: int | str, calls: str, workers: int = 1) -> Iterator[int]:
+def server(
+    store: Path | str, preset: str, cores: int | str, calls: str, workers: int = 1, model: str | None = None
+) -> Iterator[int]:
     """`streamid serve` on these cores, with these `[server.calls]` settings. Gives its port."""
     with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
         config.write(f'preset = "{preset}"\n[server]\nmax_streams = 5000\n[server.calls]\n{calls}')
         config.flush()
         command = ["taskset", "-c", cores, sys.executable, "-m", "streamid", "serve", "--port", 0]
         command += ["--workers", workers, "--store", store, "--config", config.name]
+        command += ["--model", model] if model else []
         with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as child:
             try:
                 assert child.stderr is not None
@@ -74,7 +77,7 @@ def cpu_seconds(port: int) -> float:
     return process_total(port, "cpu_seconds_total")
 
 
-def load(port: int, recordings: list[Path], calls: int, seconds: float, cores: str) -> Figures:
+def load(port: int, recordings: list[Path], calls: int, seconds: float, cores: str, ramp: float) -> Figures:
     def spent() -> tuple[float, float]:
         return cpu_seconds(port), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
@@ -87,10 +90,12 @@ def load(port: int, recordings: list[Path], calls: int, seconds: float, cores: s
         "--seconds",
         seconds,
         "--ramp",
-        _RAMP_SECONDS,
+        ramp + _OFF_BEAT_SECONDS,
     ]
     before = spent()
-    replayed = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, timeout=2 * seconds + 180)
+    replayed = subprocess.run(
+        list(map(str, command)), stdout=subprocess.PIPE, timeout=2 * seconds + ramp + 180
+    )
     figures: Figures = json.loads(replayed.stdout)
     for who, earlier, now in zip(("server", "replayer"), before, spent(), strict=True):
         figures[f"{who}_cpu_ms_a_call_second"] = round(1000 * (now - earlier) / figures["audio_seconds"], 2)
@@ -172,7 +177,9 @@ def parse() -> argparse.Namespace:
     add("--calls", type=int, nargs="+", help="for each core; by default, search for the most that is held")
     add("--seconds", type=float, default=30)
     add("--speakers", type=int, default=100)
+    add("--ramp", type=float, default=5, help="seconds over which the calls start")
     add("--preset", default="default")
+    add("--model", help="a pretrained model")
     add("--store", metavar="URL", help="a scratch PostgreSQL database to enrol into and serve from")
     add("--refuse", action="store_true", help="keep the default limits, which refuse calls")
     add("--webhook", action="store_true", help="also deliver every decision to a local receiver")
@@ -192,8 +199,10 @@ def main() -> None:
 
     def attempt(cores: int, calls: int) -> Figures:
         own, rest = ",".join(available[:cores]), ",".join(available[cores:])
-        with server(store, options.preset, own, limits, workers=cores) as port:
-            run = partial(load, port, recordings, calls, options.seconds, own if options.share else rest)
+        with server(store, options.preset, own, limits, cores, options.model) as port:
+            run = partial(
+                load, port, recordings, calls, options.seconds, own if options.share else rest, options.ramp
+            )
             figures = with_uploads(port, options.upload, run) if options.upload else run()
         print(json.dumps({"cores": cores} | figures), flush=True)
         return figures

@@ -20,7 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks.engine import time_engine
+from benchmarks.capacity import time_engine
 from benchmarks.voices import RATE, recorded_audio
 from streamid import Identify, Recognizer
 from streamid.audio.clips import Clip

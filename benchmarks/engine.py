@@ -16,32 +16,14 @@ import kaldi_hmm_gmm
 import kaldi_native_fbank
 import numpy as np
 
+from benchmarks.capacity import time_engine
 from benchmarks.voices import RATE, enroll_synthetic, stream_audio
-from streamid import Engine, Identify, Recognizer, load_config
+from streamid import Recognizer, load_config
 from streamid.compute.arrays import load_arrays
 from streamid.compute.mixture import TOP_C
 
 CHUNK_BYTES = 640
 KALDI_BLOCK_FRAMES = 25
-
-
-async def time_engine(recognizer, streams):
-    async with Engine(recognizer) as engine:
-        opened = [await engine.open(Identify()) for _ in streams]
-
-        async def count(stream):
-            return sum([1 async for _ in stream])
-
-        began = time.process_time()
-        readers = asyncio.gather(*map(count, opened))
-        for start in range(0, len(streams[0]), CHUNK_BYTES):
-            for stream, audio in zip(opened, streams, strict=True):
-                await stream.send(audio[start : start + CHUNK_BYTES])
-            await asyncio.sleep(0)
-        for stream in opened:
-            stream.finish()
-        assert min(await readers) > 0
-        return time.process_time() - began
 
 
 def kaldi_models(speakers):

@@ -1,5 +1,6 @@
 """Times each feature through each interface, on small and large inputs. Part of `python -m benchmarks`."""
 
+import argparse
 import asyncio
 import os
 import statistics
@@ -16,7 +17,7 @@ from clients.replay.audio import packets
 from clients.replay.carriers import CARRIERS
 from clients.replay.dial import Call, Gateway
 from clients.replay.run import Replay
-from streamid import Label, Recognizer, connect
+from streamid import Label, Recognizer, connect, load_config
 from streamid.engine.warmup import DEMO_VOICES
 
 AUDIOSOCKET_PORT = 8792
@@ -47,11 +48,14 @@ def write_wav(path, audio):
 class Timings:
     def __init__(self, folder, recognizer, port):
         self.folder, self.recognizer, self.url = folder, recognizer, f"ws://127.0.0.1:{port}"
+        self.model = recognizer.config.recognition.pretrained
+        self.sizes = 2 if self.model else 3
 
     def command(self, *words):
         def work():
             # Started by a small program, since a child's peak memory begins at its parent's.
             line = [sys.executable, "-m", "streamid", *words, "--store", self.folder / "a.db"]
+            line += ["--model", self.model] if self.model else []
             measure = (
                 "import resource as r, subprocess as s, sys; "
                 "s.check_call(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL);"
@@ -84,7 +88,7 @@ class Timings:
 
     def start_up(self):
         def load():
-            with Recognizer(self.folder / "a.db") as recognizer:
+            with Recognizer(self.folder / "a.db", self.recognizer.config) as recognizer:
                 recognizer.refresh()
 
         row(
@@ -115,7 +119,7 @@ class Timings:
             )
 
     def identify_and_label(self):
-        for title, seconds, runs in (("10 s", 10, 5), ("6 min", 360, 1), ("60 min", 3600, 1)):
+        for title, seconds, runs in (("10 s", 10, 5), ("6 min", 360, 1), ("60 min", 3600, 1))[: self.sizes]:
             path = write_wav(self.folder / "a.wav", audio := stream_audio(1, seconds)[0])
             row(
                 f"Identify {title}",
@@ -159,20 +163,27 @@ class Timings:
                 row(f"Call, {name}, {title}", 1, websocket=call)
 
 
-def main():
+def main(model=None, people=100):
     os.environ.pop("STREAMID_TOKEN", None)
     print("| Seconds for | Library | Command | Websocket | Command's MB |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder, Recognizer(store := Path(folder, "a.db")) as recognizer:
-        enroll_synthetic(recognizer, 100)
-        recognizer.warm_up()
-        with server(store, "default", 0, f"[server.audiosocket]\nport = {AUDIOSOCKET_PORT}") as port:
-            timings = Timings(Path(folder), recognizer, port)
-            timings.start_up()
-            timings.enrol_and_verify()
-            timings.identify_and_label()
-            timings.many_files()
-            timings.carriers()
+    with tempfile.TemporaryDirectory() as folder:
+        with Recognizer(store := Path(folder, "a.db")) as recognizer:
+            enroll_synthetic(recognizer, people)
+        audiosocket = f"[server.audiosocket]\nport = {AUDIOSOCKET_PORT}"
+        with Recognizer(store, load_config(recognition={"pretrained": model})) as recognizer:
+            row(f"First start, {people} people", 1, library=recognizer.warm_up)
+            with server(store, "default", 0, audiosocket, model=model) as port:
+                timings = Timings(Path(folder), recognizer, port)
+                timings.start_up()
+                timings.enrol_and_verify()
+                timings.identify_and_label()
+                if not model:
+                    timings.many_files()
+                    timings.carriers()
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", help="a pretrained model; it gets the shorter inputs")
+    parser.add_argument("--people", type=int, default=100)
+    main(**vars(parser.parse_args()))

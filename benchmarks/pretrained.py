@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 import sherpa_onnx
 
-from benchmarks.engine import CHUNK_BYTES, time_engine
+from benchmarks.capacity import time_engine
 from benchmarks.voices import RATE, enroll_synthetic, recorded_audio, stream_audio
 from streamid import Recognizer, load_config
 from streamid.frontend.bands import Band
 
+CHUNK_BYTES = 2 * RATE // 50
 WINDOW, HOP = 3 * RATE, RATE // 2
 PEER_STREAMS = 6  # it shares nothing between streams, so a few give its cost
 EDGE = 120  # samples that sherpa-onnx mirrors at each end

@@ -303,7 +303,7 @@ class Engine:
                 if job.question is None or job.error is not None:
                     stream._deliver(job)
                 elif not stream._over:
-                    stream._thread = self._slow_worker
+                    stream._thread, stream._due_since = self._slow_worker, time.monotonic()
                     self._slow.put_nowait((stream, job))
 
     async def _run_slow(self) -> None:

@@ -5,6 +5,7 @@ from collections import deque
 from streamid.scoring.statistics import Statistics
 
 _PIECE_SECONDS = 0.9  # four full blocks
+_LONGEST_PIECE_SECONDS = 1.2  # unless the speech comes all at once, after a rest
 _PIECES = 12
 
 
@@ -16,7 +17,9 @@ class History:
 
     def add(self, heard: Statistics) -> bool:
         """Whether this completed a piece, about a second of speech."""
-        if not self._pieces or (heard.seconds and self._pieces[-1].seconds >= _PIECE_SECONDS):
+        held = self._pieces[-1].seconds if self._pieces else 0.0
+        full = held >= _PIECE_SECONDS or (held and held + heard.seconds > _LONGEST_PIECE_SECONDS)
+        if not self._pieces or (heard.seconds and full):
             self._pieces.append(Statistics())
         self._pieces[-1].add(heard)
         self.seconds += heard.seconds
