@@ -1,6 +1,5 @@
-"""One browser for all of these tests: Chromium, or with `BROWSER_FOR_TESTS=firefox` Firefox."""
+"""One browser for all of these tests."""
 
-import os
 from contextlib import ExitStack
 
 import pytest
@@ -16,29 +15,19 @@ from tests.server.cluster.programs import program
 from tests.server.support import Address
 from tests.support import write_wav
 
-# Firefox cannot emulate these.
-_AS_IS = dict.fromkeys(("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null")
-
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")
 def browser(tmp_path_factory):
-    """In Chromium, the microphone plays bo's voice over and over."""
+    """Its microphone plays bo's voice over and over."""
+    sound = write_wav(tmp_path_factory.mktemp("microphone") / "bo.wav", Meeting("bo:turn1").samples)
+    flags = [
+        "--disable-gpu", "--disable-quic", "--ignore-certificate-errors", "--use-fake-ui-for-media-stream",
+        "--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={sound}",
+    ]  # fmt: skip
     with sync_playwright() as playwright:
-        if os.environ.get("BROWSER_FOR_TESTS") == "firefox":
-            preferences = {"media.navigator.streams.fake": True, "media.navigator.permission.disabled": True}
-            yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=program("firefox-esr"), firefox_user_prefs=preferences
-            )
-        else:
-            sound = write_wav(tmp_path_factory.mktemp("microphone") / "bo.wav", Meeting("bo:turn1").samples)
-            flags = [
-                "--disable-gpu", "--disable-quic", "--ignore-certificate-errors",
-                "--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream",
-                f"--use-file-for-fake-audio-capture={sound}",
-            ]  # fmt: skip
-            yield playwright.chromium.launch(executable_path=program("chromium-headless-shell"), args=flags)
+        yield playwright.chromium.launch(executable_path=program("chromium-headless-shell"), args=flags)
 
 
 @pytest.fixture
@@ -76,7 +65,7 @@ def open_tab(browser, serve, tmp_path):
     with ExitStack() as stack:
 
         def opened(home, place="", *, microphone=SPEAKING_TUBE, **options):
-            context = stack.enter_context(browser.new_context(ignore_https_errors=True, **_AS_IS, **options))
+            context = stack.enter_context(browser.new_context(ignore_https_errors=True, **options))
             if microphone:
                 context.add_init_script(microphone)
             page = context.new_page()

@@ -22,7 +22,6 @@ def test_a_turn_is_heard_given_away_split_off_removed_and_all_undone(tab):
     first = tab.turns()
 
     tab.turn("bo").click()
-    expect(tab.button("Stop")).to_be_visible()
     longest = max((turn for turn in first if turn.speaker == "bo"), key=lambda turn: turn.end - turn.start)
     start = round(RATE * longest.start)
     heard = page.evaluate("() => [...played[0].subarray(0, 8000)]")
@@ -155,6 +154,15 @@ def test_a_transcript_shows_by_speaker_follows_corrections_and_downloads(tab):
     expect(tab.notice).to_contain_text("other.json was not opened")
     tab.name("Speaker 1", "Cy")
     expect(page.locator(".speech .name")).to_have_text(["ana", "Cy"])
+    page.evaluate("""() => {
+        // Playing stands still after a second, so a slow machine cannot miss it.
+        AudioBufferSourceNode.prototype.start = function () {
+            Object.defineProperty(this.context, "currentTime", { value: this.context.currentTime + 1 });
+        };
+        AudioBufferSourceNode.prototype.stop = () => {};
+    }""")
     page.get_by_text("first?").click()
     expect(page.locator(".playing")).to_contain_text("first?")
+    tab.press("Stop")
+    expect(page.locator(".playing")).to_have_count(0)
     assert re.search(r"(?s)ana.*Good morning\..*Cy.*<b>Café</b> first\?", tab.download("Text")[1])

@@ -40,7 +40,7 @@ def test_a_token_is_asked_for_again_if_it_is_wrong_or_lacks_a_scope(serve, open_
     expect(tab.page.locator(".talk .badge")).to_have_text("enrolled as Cy")
 
 
-def test_a_real_microphone_over_https_through_the_proxy(serve, open_tab, browser, tmp_path):
+def test_a_real_microphone_over_https_through_the_proxy(serve, open_tab, tmp_path):
     port = serve(token=TOKEN).server.port
     with proxy_running("nginx", tmp_path, certificate(tmp_path), port, port) as proxy:
         tab = open_tab(f"https://127.0.0.1:{proxy}/", microphone=None)
@@ -49,10 +49,9 @@ def test_a_real_microphone_over_https_through_the_proxy(serve, open_tab, browser
         expect(tab.button("Pause")).to_be_enabled()
         tab.page.reload()
         expect(tab.button("Pause")).to_be_enabled()
-        if browser.browser_type.name == "chromium":  # Firefox's can only play a tone
-            expect(tab.headline).to_have_text("bo")
-            expect(tab.names).to_contain_text(["bo"])
-            assert " bo " in tab.download("RTTM")[1]
+        expect(tab.headline).to_have_text("bo")
+        expect(tab.names).to_contain_text(["bo"])
+        assert " bo " in tab.download("RTTM")[1]
         tab.page.wait_for_function("() => document.querySelector('.gauges progress').value > 0.3")
         tab.go("People")
         expect(tab.page.locator(".list .name")).to_have_text(["ana", "bo"])
