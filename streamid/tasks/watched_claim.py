@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from streamid.config.decisions import DecisionSettings
 from streamid.errors import NotEnrolledError
 from streamid.frontend.quality import QualityMeter
@@ -13,8 +15,8 @@ from streamid.tasks.history import History
 from streamid.tasks.task import Steps, Task
 from streamid.tasks.watchlist import Watchlist
 
-_TELLING_SECONDS = 0.9  # the sign of a ratio on less speech than this is mostly chance
-_BREATH_SECONDS = 0.3  # and on less than this, even a clear one
+_BREATH_SECONDS = 0.3  # a ratio on less speech than this is chance
+_TELLING_SECONDS = (0.6, 1.6)  # newer speech must first not refute an accept, and by the end back it
 _CLEAR = 1.0
 _WATCHED_PIECES = 3
 _DOUBT_ALLOWANCE = 1.0  # mildly negative ratios are common on a poor line, and do not add up
@@ -120,7 +122,7 @@ def _is_contradicted(decision: Decision, stretches: list[Statistics], llrs: list
     """Whether newer speech points the other way from a decision on the longest stretch."""
     if decision == "accept":
         return any(
-            llr < (0 if stretch.seconds >= _TELLING_SECONDS else -_CLEAR)
+            llr < np.interp(stretch.seconds, _TELLING_SECONDS, (-_CLEAR, _CLEAR))
             for stretch, llr in zip(stretches, llrs, strict=False)
             if stretch.seconds >= _BREATH_SECONDS
         )
