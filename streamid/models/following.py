@@ -22,7 +22,7 @@ _PROBATION_KEEP = 0.85  # speech joins the voice only later, or a newcomer would
 _MEMORY = 60.0
 _COMPARED_AFTER, _KNOWN_AFTER = 7.0, 9.0
 _ALLOWANCE = 0.06
-_WAVERING_ABOVE, _CHANGED_ABOVE = 0.15, 0.7
+_WAVERING_ABOVE, _CHANGED_ABOVE = 0.1, 0.7
 _AGE, _USUAL, _DOUBT = -3, -2, -1
 
 

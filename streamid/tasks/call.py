@@ -29,12 +29,16 @@ class Call(Task):
         self._history, self._meter = History(), QualityMeter()
         self._requests: deque[tuple[float, str, int, Unheard | None, Task | None]] = deque()
         self._claims: list[WatchedClaim] = []
-        self._heard_until = self.speech_seconds = 0.0
+        self._heard_until = 0.0
         self._resting = False
         """Whether some speech has yet to reach the history."""
         self._gallery: Gallery | None = None
         self.learns = not mixed
         """Whether adaptation may take its speech."""
+
+    @property
+    def speech_seconds(self) -> float:
+        return self._history.spoken_seconds
 
     @property
     def is_settled(self) -> bool:
@@ -83,12 +87,12 @@ class Call(Task):
         if self._kept and not self._kept.done:
             yield from self._kept.hear(block)
         events += yield from self._step_tests(lambda test: test.hear(block))
-        self.speech_seconds += block.speech_seconds
+        whole_piece = self._history.add(block.statistics, block.speech_seconds)
         heard = bool(block.statistics.vectors)
         self._resting = not heard and (self._resting or block.speech_seconds > 0)
         # Someone who is erased or listed during a rest must not have to wait for its end.
         if heard or (self._resting and block.gallery is not self._gallery):
-            whole_piece = self._history.add(block.statistics) or not heard
+            whole_piece |= not heard
             if whole_piece and (gallery := block.gallery):
                 self._gallery = gallery
                 events += yield from self._watchlist.check(block.end, self._history, gallery)

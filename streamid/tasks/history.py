@@ -5,28 +5,43 @@ from collections import deque
 from streamid.scoring.statistics import Statistics
 
 _PIECE_SECONDS = 0.9  # four full blocks
-_LONGEST_PIECE_SECONDS = 1.2  # unless the speech comes all at once, after a rest
+_LUMP_SECONDS = 0.5  # so much at once comes after a rest, and is a piece by itself
 _PIECES = 12
+_RECENT_PIECES = 3
 
 
 class History:
     def __init__(self) -> None:
-        self.seconds = 0.0
-        """Of all that was added, kept or not."""
+        self.spoken_seconds = 0.0
+        self.heard_seconds = 0.0
+        """Less than was spoken, if a model has rested."""
         self._pieces: deque[Statistics] = deque(maxlen=_PIECES)
+        self._unbroken = 0
+        """How many pieces have come since some speech went unheard."""
+        self._unheard_seconds = 0.0
+        self._whole = True
 
-    def add(self, heard: Statistics) -> bool:
-        """Whether this completed a piece, about a second of speech."""
-        held = self._pieces[-1].seconds if self._pieces else 0.0
-        full = held >= _PIECE_SECONDS or (held and held + heard.seconds > _LONGEST_PIECE_SECONDS)
-        if not self._pieces or (heard.seconds and full):
+    def add(self, heard: Statistics, spoken_seconds: float) -> bool:
+        """Take one block. Gives whether this completed a piece, about a second of speech."""
+        self.spoken_seconds += spoken_seconds
+        if not heard.vectors:
+            return False
+        self.heard_seconds += heard.seconds
+        unheard = round(self.spoken_seconds - self.heard_seconds, 2)
+        gap, lump = unheard > self._unheard_seconds, heard.seconds >= _LUMP_SECONDS
+        if not self._pieces or (heard.seconds and (self._whole or gap or lump)):
             self._pieces.append(Statistics())
+            self._unbroken = 1 if gap else self._unbroken + 1
         self._pieces[-1].add(heard)
-        self.seconds += heard.seconds
-        return bool(heard.seconds) and self._pieces[-1].seconds >= _PIECE_SECONDS
+        self._unheard_seconds, self._whole = unheard, lump or self._pieces[-1].seconds >= _PIECE_SECONDS
+        return bool(heard.seconds) and self._whole
 
-    def latest(self, pieces: int = _PIECES) -> Statistics:
-        return Statistics.total(list(self._pieces)[-pieces:])
+    def recent(self) -> Statistics:
+        """The last three seconds or so, but nothing from before a gap, which may have been someone else."""
+        return Statistics.total(list(self._pieces)[-min(_RECENT_PIECES, self._unbroken) :])
+
+    def total(self) -> Statistics:
+        return Statistics.total(self._pieces)
 
     def backwards(self) -> list[Statistics]:
         """The last piece, the last two, and so on."""

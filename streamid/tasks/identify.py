@@ -29,7 +29,7 @@ _CHANGE_GAP = 5.0
 _HELD_ALLOWANCE = 2.0  # a name, once given, does not flicker at the threshold
 _RETURN_MARGIN = 1.5  # a name just lost needs more, until the new turn is long enough to show up a lookalike
 _RETURN_SECONDS = 4.0
-_SURE_MARGIN = 1.0  # a name with less waits for `_SETTLED_SECONDS`
+_SURE_MARGIN, _SURE_SECONDS = 1.0, 1.8  # a name with less, or one just lost, waits for `_SETTLED_SECONDS`
 _HOPELESS_MARGIN = -4.0
 _SETTLED_SECONDS = 5.0
 
@@ -176,7 +176,8 @@ class Identify(_Identification):
     def _settles(self, status: Status, ranking: Ranking, agreement: float) -> bool:
         margin, seconds = ranking.margin(self.config.decisions), self.turn.seconds
         if status == "identified":
-            sure = margin >= _SURE_MARGIN or seconds >= _SETTLED_SECONDS
+            returned = self._named == self._lost
+            sure = seconds >= (_SURE_SECONDS if margin >= _SURE_MARGIN and not returned else _SETTLED_SECONDS)
             return sure and agreement > _CONFIRMED_ABOVE and not self._phrase.is_sinking
         if margin < _HOPELESS_MARGIN:
             return seconds >= _SETTLED_SECONDS

@@ -18,7 +18,6 @@ from streamid.tasks.watchlist import Watchlist
 _BREATH_SECONDS = 0.3  # a ratio on less speech than this is chance
 _TELLING_SECONDS = (0.6, 1.6)  # newer speech must first not refute an accept, and by the end back it
 _CLEAR = 1.0
-_WATCHED_PIECES = 3
 _DOUBT_ALLOWANCE = 1.0  # mildly negative ratios are common on a poor line, and do not add up
 _MOST_DOUBT_A_LOOK = 4.0  # so that no single cough or burst of noise can revoke
 _REVOKE_AT = 13.0
@@ -79,11 +78,8 @@ class WatchedClaim(Claim):
                     (scores,) = yield [self._statistics]
                     return [self.judge(time, scores, self._statistics.seconds)]
             elif self.outcome == "accept" and whole_piece:
-                latest = self._history.latest(_WATCHED_PIECES)
-                scores, newest = yield [latest, self._history.latest(1)]
-                events = self._watch(time, scores, latest.seconds)
-                self._reassured = not self._doubt and newest.plain.llr(self.name) > _CLEAR
-                return events
+                (scores,) = yield [recent := self._history.recent()]
+                return self._watch(time, scores, recent.seconds)
         except NotEnrolledError:  # removed during the call
             self._reason = None
             return [self._emit(time, "not_enrolled")]
@@ -113,8 +109,9 @@ class WatchedClaim(Claim):
     def _watch(self, time: float, scores: Scores, seconds: float) -> list[Event]:
         """Page's cumulative sum: doubt builds over several seconds, and the right voice clears it."""
         self._note(scores, seconds)
-        doubt = min(-scores.plain.llr(self.name) - _DOUBT_ALLOWANCE, _MOST_DOUBT_A_LOOK)
-        self._doubt = max(0.0, self._doubt + doubt)
+        llr = scores.plain.llr(self.name)
+        self._doubt = max(0.0, self._doubt + min(-llr - _DOUBT_ALLOWANCE, _MOST_DOUBT_A_LOOK))
+        self._reassured = not self._doubt and llr > _CLEAR
         return [self._emit(time, "revoked")] if self._doubt >= _REVOKE_AT else []
 
 

@@ -8,7 +8,6 @@ from streamid.tasks.events import Alert, Event
 from streamid.tasks.history import History
 from streamid.tasks.task import Steps
 
-_SHORT_PIECES = 3  # finds someone who has only just taken the telephone
 _STRETCH_SECONDS = 20.0
 _SUSPICION_RATE = 0.005
 _CAUTION_IN_SUSPICION = 0.7  # caution errs towards a miss, which here lets a listed voice in
@@ -50,15 +49,15 @@ class Watchlist:
 
     def check(self, time: float, history: History, gallery: Gallery) -> Steps:
         """Listen to the latest speech of a call."""
-        self._stretch, self.is_calm = math.ceil(history.seconds / _STRETCH_SECONDS), True
+        self._stretch, self.is_calm = math.ceil(history.heard_seconds / _STRETCH_SECONDS), True
         if not len(gallery.watchlist):
             return []
-        voices = [history.latest(_SHORT_PIECES), history.latest()]
-        *scored, newest = yield [*voices, history.latest(1)]
+        voices = [history.recent(), history.total()]  # the first finds someone who has just taken over
+        scored = yield voices
         for voice, scores in zip(voices, scored, strict=True):
             self._examine(time, scores, voice.seconds)
-        if count := len(newest.gallery.watchlist):
-            suspects = (likeliest_listed(scores.plain) for scores in (*scored, newest))
+        if count := len(scored[0].gallery.watchlist):
+            suspects = (likeliest_listed(scores.plain) for scores in scored)
             self.is_calm = all(name in self.alerted or llr < math.log(count) for name, llr in suspects)
         return self.new_alerts()
 
