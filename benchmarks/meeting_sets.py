@@ -23,6 +23,14 @@ _FEWEST_TALKERS = 6
 _SIZES = (2, 3, 4, 5, 2, 4, 6, 3, 1)
 
 
+def _turns(active: np.ndarray, who: int) -> np.ndarray:
+    """[turns, 2] in frames. A pause of up to a second is part of a turn, unless someone else speaks in it."""
+    own = active[:, who].copy()
+    for start, end in np.flatnonzero(np.diff(own, prepend=False, append=False))[1:-1].reshape(-1, 2):
+        own[start:end] = end - start <= FRAME_RATE and not active[start:end].any()
+    return np.flatnonzero(np.diff(own, prepend=False, append=False)).reshape(-1, 2)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for folder in ("speech", "noise", "rooms", "out"):
@@ -52,11 +60,10 @@ def main() -> None:
         with wave.open(str(path), "wb") as file:
             file.setparams((1, 2, WIDE_RATE, 0, "NONE", ""))
             file.writeframes(clip.samples.tobytes())
-        edges = [np.flatnonzero(np.diff(own, prepend=False, append=False)) / FRAME_RATE for own in active.T]
         turns = [
             Turn(0, start, end, name, enrolled=False, final=True)
-            for name, own in zip(names, edges, strict=True)
-            for start, end in own.reshape(-1, 2)
+            for who, name in enumerate(names)
+            for start, end in _turns(active, who) / FRAME_RATE
         ]
         path.with_suffix(".rttm").write_text("".join(f"{line}\n" for line in rttm_lines(turns, path.stem)))
 

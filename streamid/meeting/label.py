@@ -1,7 +1,7 @@
 """The task that labels a meeting."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future
 from itertools import groupby
 
@@ -22,7 +22,7 @@ from streamid.meeting.revision import Revision, check_speakers
 from streamid.models.protocol import Pace
 from streamid.models.segmenter import DELAYS, STEP_SECONDS, STEPS_A_BLOCK
 from streamid.names import normal_name
-from streamid.scoring.gallery import Gallery
+from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event
 from streamid.tasks.task import Block, Steps, Task
@@ -166,7 +166,8 @@ class Label(Task):
                 events += yield from self._look(voice)
         if main[0] != NOBODY and len(set(main)) == 1 and max(second) == NOBODY and self._unsettled[0]:
             self._kept.add(tracker.voices[main[0]], self._due, *self._unsettled[0])
-        return [*events, *self._final(main, second)]
+        doubted = yield from self._doubted(speaking)
+        return [*events, *self._final(main, second, doubted)]
 
     def _look(self, voice: Voice) -> Steps:
         (scores,) = yield [statistics := self._tracker.statistics(voice)]
@@ -176,11 +177,23 @@ class Label(Task):
         )
         return [*self._people.recognize(voice, scores, seconds, self._time)]
 
-    def _final(self, main: list[int], second: list[int]) -> list[Turn]:
+    def _doubted(self, speaking: list[Voice]) -> Generator[list[Statistics], list[Scores], set[Voice]]:
+        """The named voices whose latest words may be someone else's."""
+        names = {voice: name for voice in speaking if (name := self._people.recognized_name(voice))}
+        if not names:
+            return set()
+        scores = yield [self._tracker.latest_words(voice) for voice in names]
+        return {
+            voice
+            for (voice, name), words in zip(names.items(), scores, strict=True)
+            if not self._matcher.vouches(name, words, self._tracker.newcomer_odds)
+        }
+
+    def _final(self, main: list[int], second: list[int], doubted: set[Voice]) -> list[Turn]:
         """A label's stretches are joined, though it be main, then second, or stand for two voices."""
         voices, people = self._tracker.voices, self._people
         labels = {
-            who: people.label(voices[who], doubtful=self._tracker.doubtful)
+            who: None if voices[who] in doubted else people.label(voices[who])
             for who in dict.fromkeys(main + second)
             if who != NOBODY
         }

@@ -2,6 +2,7 @@
 
 A guest has a chance of passing for each enrolled person, so those chances share `false_name_rate`.
 People who have been found get a small share between them, since one voice may be split in two.
+Every look holds that rate, and a name goes when its evidence does, so the rate is a share of guests' speech.
 """
 
 import copy
@@ -20,9 +21,10 @@ _FOUND_SHARE = 0.1
 _HELD_ALLOWANCE = 0.5  # a name, once given, does not flicker at the threshold
 _RIVALRY = 5.0  # a name that fits another voice this much better is out of the question
 _LEAD = 2.0  # over the runner-up; between two close people, a number beats a guess
-_CERTAIN = 2.0  # over the threshold
-_IN_DOUBT = 4.0  # under it
+_CERTAIN = 3.5  # over the threshold: room for all of a meeting's looks
+_IN_DOUBT = 2.5  # under it
 _DOUBT_SECONDS = 2.0
+_UNLIKE = -2.0  # words that score under this are not put down to a name, whoever seems to say them
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -52,9 +54,8 @@ class Matcher:
         return twin
 
     def best(
-        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float], *,
-        single_look: bool = False,
-    ) -> Match | None:  # fmt: skip
+        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float]
+    ) -> Match | None:
         """`held` is the voice's name so far. `holders` has the ratio of each name that other voices hold."""
         llrs, names = self._candidates.llrs(scores), self._candidates.names
         if not names:
@@ -71,7 +72,7 @@ class Matcher:
                 return -math.inf
             else:
                 share = _FOUND_SHARE / found
-            threshold = scores.threshold(rate * share, single_look=single_look)
+            threshold = scores.threshold(rate * share, single_look=True)
             return best[name] - threshold + _HELD_ALLOWANCE * (name == held)
 
         name, *others = sorted(best, key=margin, reverse=True)
@@ -79,6 +80,13 @@ class Matcher:
         convincing = margin(name) >= 0 and leads and seconds >= self._settings.min_speech_seconds
         in_doubt = not convincing and margin(name) > -_IN_DOUBT and seconds < _DOUBT_SECONDS
         return Match(name, best[name], convincing, convincing and margin(name) >= _CERTAIN, in_doubt)
+
+    def vouches(self, name: str, words: Scores, newcomer_odds: float) -> bool:
+        """Whether a named voice's latest words may carry its name. A guest can sound like it at first."""
+        if name not in words.gallery.positions:
+            return False
+        llr = words.plain.llr(name)
+        return llr > _UNLIKE and newcomer_odds - llr < math.log(self._settings.false_name_rate)
 
     def assign(
         self, gallery: Gallery, voices: Mapping[int, Statistics], taken: Iterable[str],
@@ -95,7 +103,7 @@ class Matcher:
             holders = dict.fromkeys(taken, math.inf)
             for other, name in names.items():
                 holders[name] = min(holders.get(name, math.inf), -math.inf if alike(who, other) else math.inf)
-            return self.best(scores[who], voices[who].seconds, None, holders, single_look=True)
+            return self.best(scores[who], voices[who].seconds, None, holders)
 
         while True:
             matches = {

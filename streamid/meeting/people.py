@@ -66,14 +66,9 @@ class People:
             events.append(self._correct(tag.number, _Tag(name, llr=llr), "recognized", time))
         return events
 
-    def label(self, voice: Voice, *, doubtful: bool) -> str | None:
-        """For a final turn. A voice that may yet be recognised does not use up a number.
-
-        `doubtful` speech may be a newcomer's, and so gets no name.
-        """
+    def label(self, voice: Voice) -> str | None:
+        """For a final turn. A voice that may yet be recognised does not use up a number."""
         tag = self._tags.setdefault(voice, _Tag())
-        if doubtful and tag.name and not tag.fixed:
-            return None
         if tag.label is None and not tag.in_doubt:
             tag.number = self._take_number()
         return tag.label
@@ -81,6 +76,10 @@ class People:
     def guess(self, voice: Voice | None) -> str:
         """For a provisional turn."""
         return (voice in self._tags and self._tags[voice].label) or self._next_number()
+
+    def recognized_name(self, voice: Voice) -> str | None:
+        """Unless the user has had their say."""
+        return tag.name if (tag := self._tags.get(voice)) and not tag.fixed else None
 
     def fixed_label(self, voice: Voice) -> str | None:
         """The label that the user has given it, if any."""

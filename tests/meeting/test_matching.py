@@ -10,7 +10,9 @@ from streamid.scoring.gallery import Scores
 
 def scores_of(llrs):
     """True ratios: an impostor's reaches ln(1 / rate) at no more than that rate."""
-    return Scores(SimpleNamespace(names=tuple(llrs)), np.array(list(llrs.values()), np.float32), 0.0, 1.0)
+    positions = {name: position for position, name in enumerate(llrs)}
+    gallery = SimpleNamespace(names=tuple(llrs), positions=positions, position=positions.get)
+    return Scores(gallery, np.array(list(llrs.values()), np.float32), 0.0, 0.0)
 
 
 def matcher(rate=0.02):
@@ -63,6 +65,15 @@ def test_a_name_holds_where_it_would_not_be_given():
     assert -9 < kept[0] < given[0]
 
 
+def test_words_carry_a_name_only_if_they_fit_it_and_are_unlikely_a_newcomers():
+    def vouches(llr, newcomer_odds, name="ana", rate=0.02):
+        return matcher(rate).vouches(name, scores_of({"ana": llr}), newcomer_odds)
+
+    assert vouches(0, -9) and vouches(5, 0)
+    assert not vouches(-5, -99) and not vouches(0, -3) and not vouches(0, -9, rate=1e-5)
+    assert not vouches(9, -9, name="removed")
+
+
 def assigned(*llrs, taken=(), alike=False):
     gallery = SimpleNamespace(score=lambda _: [scores_of(own) for own in llrs])
     voices = {who: SimpleNamespace(seconds=10) for who in range(len(llrs))}
@@ -76,6 +87,6 @@ def test_in_a_whole_meeting_the_better_voice_gets_a_name_and_shares_it_only_with
 
 
 def test_each_person_found_makes_the_rest_easier_to_name():
-    faint = {"ana": 3.2, "bo": -20, "cy": -20}
+    faint = {"ana": 4.2, "bo": -20, "cy": -20}
     others = [{"ana": -20, "bo": 9, "cy": -20}, {"ana": -20, "bo": -20, "cy": 9}]
     assert assigned(faint) == {} and assigned(faint, *others) == {0: "ana", 1: "bo", 2: "cy"}

@@ -48,7 +48,7 @@ def test_both_speakers_of_an_overlap_are_labelled_live_and_in_the_end(recognizer
     live = recognizer.stream(task := Label(), FLOATS).play([samples])
     for turns in ([t for t in live if getattr(t, "final", False)], task.revise().result().turns):
         seconds = covering([(t.start, t.end, t.speaker) for t in turns], start, start + 3)
-        assert set(seconds) == {"ana", "bo"} and min(seconds.values()) > 1.5
+        assert set(seconds) <= {"ana", "bo", None} and min(seconds["ana"], seconds["bo"]) > 1.5
         assert sum(end - start for _, start, end in solos(turns)) > 0.7 * len(samples) / RATE - 3
 
 

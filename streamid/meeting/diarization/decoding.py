@@ -18,7 +18,7 @@ NOBODY = -1
 DETECTED = CUES
 """Beside the segmenter's cues: whether the speech detector agrees."""
 
-_SHORTEST_STEPS = 5  # less is a click or a cough
+_WORD_GAP_STEPS = 6
 _NEIGHBOUR_STEPS = 12
 
 
@@ -137,21 +137,23 @@ def block_owners(path: Ints, cues: Floats, clean: Floats) -> Ints:
 def speaking(path: Ints, cues: Floats, priors: Priors) -> Bools:
     """Whether each step is part of a turn."""
     held, reach = np.zeros(len(cues), np.bool_), int(priors.detector_steps)
-    start, end, detected = 0, -len(cues), -len(cues)
-    for step in range(-reach, len(cues)):
-        if cues[min(step + reach, len(cues) - 1), DETECTED]:
-            detected = min(step + reach, len(cues) - 1)
+    start = 0  # of this run of speech
+    first, last, evidence = 0, 0, 0.0  # of one speaker's runs, with hardly a gap between
+    end = 0  # of what is held
+    for step in range(len(cues) + 1):
         # The detector knows music and tones better; the segmenter, where speech begins and ends.
-        if step >= 0 and cues[step, SPEECH] > priors.speech and detected >= step - reach:
-            if step - end > priors.bridged_steps:
-                start = step
-            since = end if start < step and path[end - 1] == path[step] else step
-            end = step + 1
-            for part in range(since, end):
+        heard = step < len(cues) and cues[step, SPEECH] > priors.speech
+        if heard and cues[max(0, step - reach) : step + reach + 1, DETECTED].any():
+            if step == start and (not last or step - last > _WORD_GAP_STEPS or path[last - 1] != path[step]):
+                first, evidence = step, 0.0
+            last, evidence = step + 1, evidence + max(cues[step, SPEECH] - priors.sure_speech, 0.0)
+            continue
+        if step > start and evidence > priors.least_speech:
+            goes_on = end and first - end <= priors.bridged_steps and path[end - 1] == path[first]
+            for part in range(end if goes_on else first, step):
                 held[part] = True
-        if step - end == int(priors.bridged_steps) or step == len(cues) - 1:
-            for part in range(start, end if end - start < _SHORTEST_STEPS else start):
-                held[part] = False
+            end = step
+        start = step + 1
     return held
 
 

@@ -22,6 +22,7 @@ def newcomer_odds(
     since, since_size = np.zeros(sums.shape[1], np.float32), np.zeros(len(scales), np.float32)
     shares = np.zeros(len(sums))
     odds = np.full(len(vectors), -1e9)
+    cost = priors.newcomer + np.log1p(sizes[:, 0].sum() / priors.opening_blocks)
     for cut in range(len(vectors) - 1, -1, -1):
         owner = owners[cut]
         if owner == NOBODY:
@@ -40,7 +41,7 @@ def newcomer_odds(
         for step in range(max(0, cut - 1) * STEPS_A_BLOCK, (cut + 1) * STEPS_A_BLOCK):
             switch = min(switch, switch_cost(cues[step], priors))
         known = _best_known(since, since_size, shares, sums, sizes, scales)
-        odds[cut] = -known - priors.newcomer - priors.newcomer_switch * switch
+        odds[cut] = -known - cost - priors.newcomer_switch * switch
     return odds
 
 

@@ -58,8 +58,6 @@ class Observer:
             sharpness = priors.SHARPNESS_BESIDE_PRETRAINED * self.traits[0].sharpness
             self.traits[0] = self.traits[0]._replace(sharpness=sharpness)
             self.priors = self.priors._replace(**priors.WITH_PRETRAINED_MODEL)
-        if settings.segmenter:
-            self.priors = self.priors._replace(**priors.WITH_PRETRAINED_SEGMENTER)
         blanks = [np.ones((1, model.statistics_size(Band.WIDE)), np.float32) for model in self.models]
         self.sizes = [m.embeddings(b, Band.WIDE).shape[1] for m, b in zip(self.models, blanks, strict=True)]
 

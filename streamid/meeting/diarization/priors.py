@@ -6,21 +6,24 @@ from typing import NamedTuple
 class Priors(NamedTuple):
     """Costs are negative log odds."""
 
-    speech: float = 0.7
-    """The probability above which a step is speech."""
+    speech: float = 0.5
+    """The probability above which a step may be speech."""
+    sure_speech: float = 0.7
+    least_speech: float = 1.0
+    """A run of such steps is a click or a cough, unless it rises above `sure_speech` by this much in all."""
     detector_steps: float = 9.0
     """It must also be this near to what the speech detector hears."""
-    bridged_steps: float = 14.0
+    bridged_steps: float = 25.0
     """A pause up to this long, between one person's words, is part of their turn."""
-    switch: float = 3.0
+    switch: float = 2.0
     """The cost of a change of speaker where the segmenter is in two minds."""
-    switch_slope: float = 1.0
+    switch_slope: float = 1.5
     """How far to trust the segmenter's log odds of a change."""
     switch_in_pause: float = 4.0
     """The most that a change costs in a pause or an overlap."""
     overlap_discount: float = 0.6
     """How much less an overlap says about its main speaker."""
-    shrinkage: float = 5.0
+    shrinkage: float = 20.0
     """The blocks of speech at which a voice is judged half by itself, and half by everyone."""
     overlap: float = 0.5
     """The probability of overlap above which a second speaker is sought."""
@@ -32,12 +35,12 @@ class Priors(NamedTuple):
     """In favour of a second speaker who has the floor just before or after."""
     talkative: float = 0.5
     """In their favour, for each e-fold of their speech."""
-    newcomer: float = 3.0
-    """The cost of a voice that has not been heard before."""
+    newcomer: float = 1.5
+    """The cost of a voice that has not been heard before, as a meeting starts."""
+    opening_blocks: float = 60.0
+    """After this much speech, newcomers get rarer in proportion, as in a Chinese restaurant process."""
     newcomer_switch: float = 0.65
     """The share of the cost of a change that is added to it."""
-    doubt: float = 2.0
-    """Speech gets no name while the odds against a newcomer are lower than this."""
     distinct: float = 2.0
     """The cost of taking two clusters for two people."""
     stray: float = 20.0
@@ -47,7 +50,8 @@ class Priors(NamedTuple):
 
 
 PRIORS = Priors()
-WITH_PRETRAINED_MODEL = {"newcomer": 5.0, "blend": 1.0}
-WITH_PRETRAINED_SEGMENTER = {"speech": 0.5}
+IN_SECOND_PASS = {"switch": 4.0, "switch_slope": 2.0}
+"""It can wait for the evidence of a change."""
+WITH_PRETRAINED_MODEL = {"newcomer": 3.5, "blend": 1.0}
 SHARPNESS_BESIDE_PRETRAINED = 0.2
 """Of the network's own. It still places the turns, but has little to add on who is who."""

@@ -10,7 +10,7 @@ from streamid.meeting.diarization.clustering import FREE, MOST_VOICES, cluster, 
 from streamid.meeting.diarization.decoding import NOBODY
 from streamid.meeting.diarization.history import History
 from streamid.meeting.diarization.pool import Pool
-from streamid.meeting.diarization.priors import Priors
+from streamid.meeting.diarization.priors import IN_SECOND_PASS, Priors
 
 _MOST_ROUNDS = 8
 _LEAD_IN_STEPS = 50
@@ -31,6 +31,7 @@ def diarize(
     pool: Pool, history: History, scales: Doubles, priors: Priors, count: int | None, groups: Ints
 ) -> Diarization:
     """`groups` has a number for each piece that must stay with its like and apart from others, or FREE."""
+    priors = priors._replace(**IN_SECOND_PASS)
     vectors, weights, cues = history.latest(history.end)
     clean = decoding.clean_weights(weights, cues)
     fewest, most = (1, MOST_VOICES) if count is None else (count, count)

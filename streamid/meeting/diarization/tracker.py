@@ -4,6 +4,7 @@ The last few seconds are decoded afresh with every block. Older blocks go into t
 clustering is kept up to date, so that voices that were confused or split come right.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ _PIECE_BLOCKS = 8
 _SHORTEST_PIECE_BLOCKS = 3  # that the hint of a change may end
 _CLEAN_ENOUGH = 0.5  # of a block's weight, for its statistics to count towards a name
 _PIECES_A_SPLIT = 3
+_LATEST = DUE - 4  # the first block of a voice's latest words
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -63,8 +65,8 @@ class Tracker:
         """For each step of the window, its main and second speaker among `voices`."""
         self.newcomer: int | None = None
         """The block of the window from which a new voice seems to speak, until that is due."""
-        self.doubtful = False
-        """Whether the block that is due may yet prove to be a newcomer's."""
+        self.newcomer_odds = -math.inf
+        """The log odds that the block that is due will yet prove to be a newcomer's."""
         self._owners: Ints = np.full(WINDOW_BLOCKS, NOBODY)
         self._statistics = deque(Statistics() for _ in range(WINDOW_BLOCKS))
         self._before: deque[int] = deque(maxlen=int(scales[:, CONTEXT].max()) - 1)
@@ -105,6 +107,11 @@ class Tracker:
         if self._piece and self._piece.owner == who:
             parts.append(self._piece.statistics)
         return Statistics.total(parts)
+
+    def latest_words(self, voice: Voice) -> Statistics:
+        """What a voice says within a second of the block that is due."""
+        blocks = self._nameable(self.voices.index(voice))
+        return Statistics.total(self._statistics[block] for block in blocks if block >= _LATEST)
 
     def voice_of(self, block: int) -> Voice | None:
         """As it seems by now, for a block by its number."""
@@ -156,7 +163,7 @@ class Tracker:
             self._floor,
             self.priors,
         )
-        self.doubtful = bool(odds[: DUE + 1].max() > -self.priors.doubt)
+        self.newcomer_odds = float(odds[: DUE + 1].max())
         return int(odds.argmax()) if odds.max() > 0 else -1
 
     def _admit(self, cut: int) -> None:

@@ -19,7 +19,7 @@ from streamid.models.pretrained.embedder import open_session, run_session
 from streamid.models.segmenter import CHANGE, CUES, DELAYS, STEPS_A_BLOCK, Segmenter, cues_of
 
 _WINDOW_BLOCKS = 24  # the model was made for 10 s, which costs nearly twice as much
-_HOP_BLOCKS = 2
+_HOP_BLOCKS = 3  # fewer than DELAYS, so that a block is heard with some of what follows before it is due
 _STEPS = _WINDOW_BLOCKS * STEPS_A_BLOCK
 _SPEAKERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.bool_)
 """Who speaks in each of the model's classes."""

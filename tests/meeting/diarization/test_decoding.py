@@ -51,6 +51,10 @@ def test_a_click_or_what_the_detector_denies_gets_no_label_but_a_short_first_wor
     assert held(3, 2, 5, 20, 5) == [[3, 30]]
 
 
+def test_clicks_in_a_pause_do_not_lengthen_a_turn():
+    assert held(3, 20, 15, 2, 15, 2, 15) == [[3, 23]]
+
+
 def test_nobody_is_first_heard_in_an_overlap_long_before_they_have_the_floor():
     speakers = np.column_stack([np.repeat([0, 1, 0], 200), np.full(600, NOBODY)])
     speakers[[20, 190, 590], 1] = 1
