@@ -4,9 +4,12 @@ While a task is settled and the follower hears the same voice, blocks reach the 
 its verdict stands. Nothing here depends on the clock or on other streams, so chunking changes nothing.
 """
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from streamid.compute.arrays import Floats
 from streamid.frontend.bands import Band
@@ -15,11 +18,13 @@ from streamid.models.following import Continuity
 from streamid.models.pretrained.listener import Listener, Speech
 from streamid.models.pretrained.model import PretrainedModel
 from streamid.models.pretrained.pacing import EARLY_LOOK_BLOCKS, STRETCH_BLOCKS
+from streamid.scoring.fusion import Ensemble
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.task import Block, Task
 
 _REST_SECONDS = 0.9  # of speech
 _PRETRAINED_REST_SECONDS = 20.0  # then a spot check, for a lookalike whom the follower has missed
+_LONG_PAUSE_SECONDS = 1.1  # before `Identify` reports one
 
 
 class ToEmbed(NamedTuple):
@@ -31,84 +36,119 @@ class ToEmbed(NamedTuple):
 type Work = Generator[ToEmbed, Sequence[Floats]]
 
 
-class Attention:
-    """For one stream of the embedded models. They hear everything, so a rest only puts off the scoring."""
+class Attention(ABC):
+    """For one stream."""
 
     def __init__(self, task: Task) -> None:
         self._task = task
+        self._speech_end = 0.0
+
+    @abstractmethod
+    def prepare(self, blocks: Sequence[Block]) -> Work:
+        """Complete the statistics of a task that never rests."""
+
+    @abstractmethod
+    def direct(self, block: Block, *, wanted: bool) -> Work:
+        """Give the block what its task should hear. `wanted`: a verdict is due on all the speech so far."""
+
+    def _in_long_pause(self, block: Block) -> bool:
+        """True up to the block that ends it. Whoever speaks then may be someone else."""
+        long = block.start - self._speech_end >= _LONG_PAUSE_SECONDS
+        if block.speech_seconds:
+            self._speech_end = block.end
+        return long
+
+
+class BuiltInAttention(Attention):
+    """The built-in models hear everything, so a rest only puts off the scoring."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
         self._put_off = Statistics()
 
     def prepare(self, blocks: Sequence[Block]) -> Work:
-        """Complete the statistics of a task that never rests."""
         yield from ()
 
     def direct(self, block: Block, *, wanted: bool) -> Work:
-        """Give the block what its task should hear. `wanted`: a verdict is due on all the speech so far."""
         yield from ()
-        heard = block.statistics
-        rests = block.continuity == Continuity.STEADY and not wanted and self._task.is_settled
-        if rests and self._put_off.seconds + heard.seconds < _REST_SECONDS:
-            self._put_off.add(heard)
+        heard, put_off = block.statistics, self._put_off
+        steady = block.continuity == Continuity.STEADY if heard.seconds else block.end > block.start
+        rests = not self._in_long_pause(block) and steady and not wanted and self._task.is_settled
+        if rests and put_off.seconds + heard.seconds < _REST_SECONDS:
+            put_off.add(heard)
             block.statistics = Statistics()
-        elif self._put_off.seconds:
-            self._put_off.add(heard)
-            block.statistics, self._put_off = self._put_off, Statistics()
+        elif put_off.seconds:
+            put_off.add(heard)
+            block.statistics, self._put_off = put_off, Statistics()
 
 
 class PretrainedAttention(Attention):
     """The pretrained model never hears most of the speech of a rest."""
 
-    def __init__(self, task: Task, model: PretrainedModel) -> None:
+    def __init__(self, task: Task, model: PretrainedModel, ensemble: Ensemble) -> None:
         super().__init__(task)
-        self._filterbank = model.embedder.filterbank
-        self._size = model.statistics_size(Band.WIDE)
+        self._filterbank, self._spans = model.embedder.filterbank, ensemble.spans
         self._listeners: dict[Band, Listener] = {}
         self._rested: deque[tuple[Speech | None, Statistics]] = deque(maxlen=STRETCH_BLOCKS)
-        self._rested_seconds = 0.0
+        self._seconds_to_check = _PRETRAINED_REST_SECONDS
 
     def prepare(self, blocks: Sequence[Block]) -> Work:
-        yield from self._listen([(_speech(block), block.statistics) for block in blocks])
+        if blocks:
+            heard = [(_speech(block), block.statistics) for block in blocks]
+            yield from self._listen(heard, flush=blocks[-1].end == blocks[-1].start)
 
     def direct(self, block: Block, *, wanted: bool) -> Work:
         rested, followed = self._rested, block.continuity >= Continuity.WAVERING
+        if self._in_long_pause(block) and block.speech_seconds:
+            rested.clear()
+            self._seconds_to_check = 0.0
         settled = followed and not wanted and self._task.is_settled
         if not (rested or settled):
-            yield from self.prepare([block])
+            flush = wanted or block.end == block.start
+            yield from self._listen([(_speech(block), block.statistics)], flush=flush)
             return
         if block.speech_seconds:
             rested.append((_speech(block), Statistics.total([block.statistics])))
-            self._rested_seconds += block.speech_seconds
+            self._seconds_to_check -= block.speech_seconds
             block.statistics = Statistics()
         elif not wanted:
             return
-        wavers = block.continuity == Continuity.WAVERING and len(rested) >= EARLY_LOOK_BLOCKS
-        if wanted and len(rested) == STRETCH_BLOCKS:
-            yield from self._wake(block, STRETCH_BLOCKS)
-        elif wanted or wavers or not followed or self._rested_seconds >= _PRETRAINED_REST_SECONDS:
-            yield from self._wake(block, EARLY_LOOK_BLOCKS)
-        elif not settled:  # as after a long pause, when the speech before it says nothing
-            yield from self._wake(block, 1)
+        due = block.continuity == Continuity.WAVERING or self._seconds_to_check <= 0
+        if wanted:
+            yield from self._wake(block, STRETCH_BLOCKS, flush=True)
+        elif not settled or (due and len(rested) >= EARLY_LOOK_BLOCKS):
+            yield from self._wake(block, EARLY_LOOK_BLOCKS, flush=False)
 
-    def _wake(self, block: Block, blocks: int) -> Work:
+    def _wake(self, block: Block, blocks: int, *, flush: bool) -> Work:
         """Start listening afresh, so many blocks ago."""
         latest = list(self._rested)[-blocks:]
         self._rested.clear()
-        self._rested_seconds, self._listeners = 0.0, {}
-        yield from self._listen(latest)
+        self._listeners = {}
+        yield from self._listen(latest, flush=flush)
         block.statistics = Statistics.total(statistics for _, statistics in latest)
 
-    def _listen(self, blocks: Sequence[tuple[Speech | None, Statistics]]) -> Work:
-        """Fill in the model's part of these statistics. Without speech, they are the stream's last."""
+    def _listen(self, blocks: Sequence[tuple[Speech | None, Statistics]], *, flush: bool) -> Work:
+        """Fill in the model's part of these statistics. With `flush`, the last gets what is held back too."""
         steps = []
         for speech, statistics in blocks:
-            for band, vector in statistics.vectors.items():
+            if speech is None:
+                continue
+            for band in statistics.vectors:
                 if (listener := self._listeners.get(band)) is None:
                     listener = self._listeners[band] = Listener(self._filterbank, band, self._task.pace)
-                steps.append((band, vector, listener, listener.hear(speech) if speech else listener.flush()))
+                steps.append((band, statistics, listener, listener.hear(speech)))
+        for band, listener in self._listeners.items() if flush else ():
+            if (step := listener.flush()).stretch:
+                steps.append((band, blocks[-1][1], listener, step))
         due = [(step.stretch.power, band) for band, *_, step in steps if step.stretch]
         embeddings = iter((yield ToEmbed(due)) if due else ())
-        for _, vector, listener, step in steps:
-            vector[: self._size] = listener.statistics(step, next(embeddings) if step.stretch else None)
+        if due:
+            self._seconds_to_check = _PRETRAINED_REST_SECONDS
+        for band, statistics, listener, step in steps:
+            own, last = self._spans[band][0], self._spans[band][-1]
+            statistics.band_seconds.setdefault(band, 0.0)
+            vector = statistics.vectors.setdefault(band, np.zeros(last.stop, np.float32))
+            vector[own] += listener.statistics(step, next(embeddings) if step.stretch else None)
 
 
 def _speech(block: Block) -> Speech | None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
-from streamid.engine.attention import Attention, PretrainedAttention, ToEmbed
+from streamid.engine.attention import Attention, BuiltInAttention, PretrainedAttention, ToEmbed
 from streamid.frontend.analysis import Blocks, FrontEnd
 from streamid.frontend.bands import Band, Reach
 from streamid.frontend.framing import BLOCK_FRAMES, Framer
@@ -40,7 +40,9 @@ class Track:
         self.model_states: dict[Band, list[Any]] = {}
         self.follower_states: dict[Band, Floats] = {}
         pretrained = pipeline.pretrained
-        self.attention = PretrainedAttention(task, pretrained) if pretrained else Attention(task)
+        self.attention: Attention = (
+            PretrainedAttention(task, pretrained, pipeline.ensemble) if pretrained else BuiltInAttention(task)
+        )
         self.blocks_heard = 0
         self.speaking = False
 
@@ -79,7 +81,7 @@ class Pipeline:
         self.front_end = front_end
         self.ensemble = ensemble
         self.pretrained = first if isinstance(first := ensemble.models[0], PretrainedModel) else None
-        self._follower = Follower(ensemble.witness) if ensemble.witness else None
+        self._voice_follower = Follower(ensemble.witness) if ensemble.witness else None
         # Once it has freed a block this big, glibc keeps a batch's arrays for the next batch;
         # otherwise it returns them to the system, and page faults take a third of the time.
         np.empty(30 << 20, np.uint8)
@@ -193,17 +195,16 @@ class Pipeline:
         return statistics, continuity
 
     def _follow(self, blocks: Blocks, vectors: Floats, band: Band, tracks: list[Track]) -> list[int]:
-        if not (self._follower and any(track.task.pace is Pace.ROLLING for track in tracks)):
+        if not (self._voice_follower and any(track.task.pace is Pace.ROLLING for track in tracks)):
             return [Continuity.NEW] * len(vectors)
         for track in tracks:
             if band not in track.follower_states:
-                track.follower_states[band] = self._follower.new_state(band)
+                track.follower_states[band] = self._voice_follower.new_state(band)
         states = [track.follower_states[band] for track in tracks]
-        return self._follower(vectors[:, self.ensemble.witness_span(band)], blocks, band, states)
+        return self._voice_follower(vectors[:, self.ensemble.witness_span(band)], blocks, band, states)
 
     def _perform(self, job: Job, blocks: list[Block]) -> _Steps:
         track, task = job.track, job.track.task
-        rolling = task.pace is Pace.ROLLING
         if job.last and not task.done:
             blocks.append(_empty_block(track, track.seconds))
             for band, state in track.model_states.items():
@@ -212,19 +213,14 @@ class Pipeline:
                         vector,
                         0.0,
                     )
-        elif job.woken and task.wants_verdict(analysed := track.blocks_heard * BLOCK_FRAMES / FRAME_RATE):
-            blocks.append(_empty_block(track, analysed))
-        if not rolling:
+        if task.pace is not Pace.ROLLING:
             yield from track.attention.prepare(blocks)
             for part in task.parts():
                 part.prepare(blocks)
         for block in blocks:
-            if rolling and not task.done:
-                until = math.inf if job.last and block is blocks[-1] else block.end
-                yield from track.attention.direct(block, wanted=task.wants_verdict(until))
-            if not task.done and (block.end > block.start or block.statistics.vectors):
-                block.gallery = job.gallery
-                job.events += yield from task.hear(block)
+            yield from _hear(job, block, math.inf if job.last and block is blocks[-1] else block.end)
+        if job.woken and task.wants_verdict(analysed := track.blocks_heard * BLOCK_FRAMES / FRAME_RATE):
+            yield from _hear(job, _empty_block(track, analysed), analysed)
         if job.woken and not task.done:
             job.events += yield from task.attend(track.seconds)
         if job.last and not task.done:
@@ -234,6 +230,16 @@ class Pipeline:
         assert self.pretrained is not None
         embeddings = iter(self.pretrained.embedder([one for asked in questions for one in asked.stretches]))
         return [list(islice(embeddings, len(asked.stretches))) for asked in questions]
+
+
+def _hear(job: Job, block: Block, until: float) -> _Steps:
+    if (task := job.track.task).done:
+        return
+    if task.pace is Pace.ROLLING:
+        yield from job.track.attention.direct(block, wanted=task.wants_verdict(until))
+    if block.end > block.start or block.statistics.vectors:
+        block.gallery = job.gallery
+        job.events += yield from task.hear(block)
 
 
 def _empty_block(track: Track, time: float) -> Block:

@@ -1,5 +1,7 @@
 """Rests of the built-in models. Those of a pretrained one are with its own tests."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,24 @@ def test_a_rest_puts_speech_off_for_about_a_second_and_loses_none(recognizer):
     _, spoken, given, _ = np.array(notes.blocks).T
     assert 0.6 < np.cumsum(spoken - given).max() < 0.9
     assert given.sum() == pytest.approx(spoken.sum())
+
+
+def test_short_words_do_not_stretch_a_rest(recognizer):
+    words = [word + bytes(22_400) for word in pieces(talk("bo"), 17_600)]
+    events = recognizer.stream(Identify()).play(words)
+    rescored = [b.time for a, b in pairwise(events) if a.scores != b.scores]
+    assert np.diff([*rescored, events[-1].time]).max() < 4
+
+
+def test_a_claim_that_wakes_a_stream_with_a_backlog_changes_no_other_event(recognizer):
+    def events(cut, woken):
+        stream = recognizer.stream(call := Call(Identify()))
+        call.claim("bo", at=5)
+        stream._intake.woken = woken
+        return stream.play(pieces(talk("bo"), cut))
+
+    for cut in range(256_000, 290_000, 7680):
+        assert events(cut, woken=True) == events(cut, woken=False)
 
 
 def test_the_follower_hears_a_change_of_voice_and_no_other(recognizer):

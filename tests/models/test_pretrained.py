@@ -371,6 +371,14 @@ def test_a_resting_campplus_wakes_for_a_claim_and_for_a_takeover(campplus, embed
 
 
 @needs_shared
+def test_a_claim_just_after_a_pause_is_judged_on_whoever_speaks_now(campplus):
+    stream = campplus.stream(call := Call())
+    stream.feed(audio := pcm(talk("bo")) + bytes(96_000) + pcm(speech("ana", "turn1")[:16_000]))
+    call.claim("bo", at=len(audio) / 32_000)
+    assert [event.decision for event in stream.wake()] == ["undecided"]
+
+
+@needs_shared
 def test_campplus_agrees_with_sherpa_onnx(campplus):
     sherpa = pytest.importorskip("sherpa_onnx")
     peer = sherpa.SpeakerEmbeddingExtractor(sherpa.SpeakerEmbeddingExtractorConfig(model=str(CAMPPLUS)))

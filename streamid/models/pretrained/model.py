@@ -38,9 +38,6 @@ class PretrainedModel(ProbingModel):
         """Only room for them. A `Listener` gives the statistics later, if the stream's task needs them."""
         return np.zeros((len(blocks.owners), self.statistics_size(band)), np.float32)
 
-    def flush(self, state: None, band: Band) -> Floats:
-        return np.zeros(self.statistics_size(band), np.float32)
-
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         return self._back_end(band).profiles(statistics)
 

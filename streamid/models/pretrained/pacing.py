@@ -15,6 +15,7 @@ from streamid.frontend.framing import BLOCK_FRAMES
 STRETCH_BLOCKS, EARLY_LOOK_BLOCKS = 8, 4
 _STRETCH = STRETCH_BLOCKS * BLOCK_FRAMES
 _EARLY_LOOK = EARLY_LOOK_BLOCKS * BLOCK_FRAMES
+_WORTH_A_LOOK = 2 * BLOCK_FRAMES
 _ESTABLISHED = 3 * _STRETCH
 _SKIPPED = 4 * BLOCK_FRAMES
 _MOMENT = 6 * BLOCK_FRAMES
@@ -144,8 +145,11 @@ class RollingPacer(Pacer):
         return None if established or self._early else self._early_look()
 
     def flush(self) -> Stretch | None:
-        frames = len(self._held)
-        return Stretch(self._take(frames), frames, self._early > 0) if frames > self._early else None
+        if (frames := len(self._held)) < self._early + _WORTH_A_LOOK:
+            return None
+        stretch = Stretch(self._take(frames), frames, supersedes=self._early > 0)
+        self._early, self._in_run = 0, True
+        return stretch
 
     def _early_look(self) -> Stretch | None:
         if len(self._held) < _EARLY_LOOK:

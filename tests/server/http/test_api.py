@@ -230,7 +230,7 @@ async def test_a_person_erased_in_mid_call_leaves_no_record_of_it(server):
 async def test_a_stuck_engine_is_unhealthy(server, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(engine, "_STUCK_SECONDS", 0.1)
-    monkeypatch.setattr(server.running.services.recognizer.pipeline, "run", lambda *_: release.wait(60))
+    monkeypatch.setattr(server.running.services.recognizer.pipeline, "begin", lambda *_: release.wait(60))
     async with server.connect("/v1/twilio") as line:
         await send_all(line, messages(Twilio(), BO[:8000]))
         await eventually(lambda: server.running.services.engine.is_stuck)

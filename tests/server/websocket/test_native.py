@@ -93,15 +93,15 @@ async def test_a_flood_is_slowed_and_none_of_it_dropped(server):
 async def test_a_sender_that_waits_for_the_engine_is_not_idle(start_server, monkeypatch):
     server = await start_server(idle_seconds=0.5)
     pipeline = server.running.services.recognizer.pipeline
-    run, delays = pipeline.run, [0.8, 0.8]
+    begin, delays = pipeline.begin, [0.8, 0.8]
 
     def slowly(*arguments):
         time.sleep(delays.pop() if delays else 0)
-        run(*arguments)
+        begin(*arguments)
 
-    monkeypatch.setattr(pipeline, "run", slowly)
+    monkeypatch.setattr(pipeline, "begin", slowly)
     events, close_code = await server.exchange([START, {"type": "audio", "data": bytes(32_000 * 60)}, STOP])
-    assert (events[-1].get("time"), close_code) == (60, 1000)
+    assert (events[-1].get("time"), close_code, delays) == (60, 1000, [])
 
 
 async def test_a_sender_that_reads_nothing_is_idle(start_server, monkeypatch):
