@@ -11,7 +11,8 @@ from typing import Any, Protocol, Self
 from streamid.audio.formats import AudioFormat
 from streamid.config import Config
 from streamid.engine.follower import StoreFollower
-from streamid.engine.pipeline import Job, Pipeline
+from streamid.engine.jobs import Job
+from streamid.engine.pipeline import Pipeline
 from streamid.engine.roster import Roster
 from streamid.engine.stream import BATCH_BLOCKS, Chunk, Intake
 from streamid.errors import CapacityError, UsageError

@@ -1,20 +1,19 @@
 """The one path from bytes to events. It does no I/O, and takes many streams at once."""
 
 import math
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
-from streamid.engine.attention import Attention, BuiltInAttention, PretrainedAttention, ToEmbed
+from streamid.engine.attention import BuiltInAttention, PretrainedAttention, ToEmbed
+from streamid.engine.jobs import Job, JobSteps, Track, advance, answer_each
 from streamid.frontend.analysis import Blocks, FrontEnd
 from streamid.frontend.bands import Band, Reach
-from streamid.frontend.framing import BLOCK_FRAMES, Framer
+from streamid.frontend.framing import BLOCK_FRAMES
 from streamid.frontend.spectra import FRAME_RATE
 from streamid.models.following import Continuity, Follower
 from streamid.models.pretrained.model import PretrainedModel
@@ -22,56 +21,7 @@ from streamid.models.protocol import Pace
 from streamid.scoring.fusion import Ensemble
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
-from streamid.tasks.events import Event
 from streamid.tasks.task import Block, Task
-
-type _Question = list[Statistics] | ToEmbed
-type _Steps = Generator[_Question, Any]
-
-
-class Track:
-    """Everything that one stream remembers."""
-
-    def __init__(self, pipeline: Pipeline, task: Task, audio_format: AudioFormat) -> None:
-        self.task = task
-        self.format = audio_format
-        self.framer = Framer(audio_format)
-        self.front_end_state = pipeline.front_end.new_state()
-        self.model_states: dict[Band, list[Any]] = {}
-        self.follower_states: dict[Band, Floats] = {}
-        pretrained = pipeline.pretrained
-        self.attention: Attention = (
-            PretrainedAttention(task, pretrained, pipeline.ensemble) if pretrained else BuiltInAttention(task)
-        )
-        self.blocks_heard = 0
-        self.speaking = False
-
-    def close(self) -> None:
-        """Let go now of what a cycle could keep: a resampler that is left at exit is reported as a leak."""
-        self.framer.close()
-        self.model_states.clear()
-        for part in self.task.parts():
-            part.close()
-
-    @property
-    def seconds(self) -> float:
-        return round(self.framer.samples_in / self.format.sample_rate, 3)
-
-
-@dataclass(slots=True)
-class Job:
-    """Some whole frames of one stream's bytes, and what came of them."""
-
-    track: Track
-    data: bytes | bytearray
-    last: bool
-    woken: bool = False
-    events: list[Event] = field(default_factory=list)
-    error: Exception | None = None
-    gallery: Gallery | None = None
-    steps: _Steps | None = None
-    """What is left to do, until nothing is."""
-    question: _Question | None = None
 
 
 class Pipeline:
@@ -86,6 +36,11 @@ class Pipeline:
         # otherwise it returns them to the system, and page faults take a third of the time.
         np.empty(30 << 20, np.uint8)
 
+    def new_track(self, task: Task, audio_format: AudioFormat) -> Track:
+        model = self.pretrained
+        attention = PretrainedAttention(task, model, self.ensemble) if model else BuiltInAttention(task)
+        return Track(task, audio_format, self.front_end.new_state(), attention)
+
     def run(self, jobs: Sequence[Job], gallery: Gallery | None) -> None:
         """Fill in each job's events. A fault stays with the job whose audio or task caused it."""
         if unfinished := self.begin(jobs, gallery):
@@ -97,9 +52,9 @@ class Pipeline:
         for job, blocks in zip(jobs, heard, strict=True):
             if job.error is None:
                 job.gallery, job.steps = gallery, self._perform(job, blocks)
-                _advance(job, None)
+                advance(job, None)
         while scoring := [job for job in jobs if isinstance(job.question, list)]:
-            _answer(scoring, partial(_score, gallery))
+            answer_each(scoring, partial(_score, gallery))
         return [job for job in jobs if job.question is not None]
 
     def complete(self, jobs: Sequence[Job], gallery: Gallery | None) -> None:
@@ -107,9 +62,9 @@ class Pipeline:
             job.gallery = gallery
         while asking := [job for job in jobs if job.question is not None]:
             if embedding := [job for job in asking if isinstance(job.question, ToEmbed)]:
-                _answer(embedding, self._embed)
+                answer_each(embedding, self._embed)
             else:
-                _answer(asking, partial(_score, gallery))
+                answer_each(asking, partial(_score, gallery))
 
     def _analyse(self, jobs: Sequence[Job], *, needs_narrow: bool) -> list[list[Block]]:
         rows: list[Floats] = []
@@ -203,7 +158,7 @@ class Pipeline:
         states = [track.follower_states[band] for track in tracks]
         return self._voice_follower(vectors[:, self.ensemble.witness_span(band)], blocks, band, states)
 
-    def _perform(self, job: Job, blocks: list[Block]) -> _Steps:
+    def _perform(self, job: Job, blocks: list[Block]) -> JobSteps:
         track, task = job.track, job.track.task
         if job.last and not task.done:
             blocks.append(_empty_block(track, track.seconds))
@@ -232,7 +187,7 @@ class Pipeline:
         return [list(islice(embeddings, len(asked.stretches))) for asked in questions]
 
 
-def _hear(job: Job, block: Block, until: float) -> _Steps:
+def _hear(job: Job, block: Block, until: float) -> JobSteps:
     if (task := job.track.task).done:
         return
     if task.pace is Pace.ROLLING:
@@ -251,28 +206,3 @@ def _score(gallery: Gallery | None, questions: list[list[Statistics]]) -> list[l
     voices = [voice for asked in questions for voice in asked]
     scores = iter(gallery.score(voices) if gallery and voices else ())
     return [list(islice(scores, len(asked))) for asked in questions]
-
-
-def _answer(jobs: Sequence[Job], batched: Callable[[list[Any]], Sequence[object]]) -> None:
-    """Advance each job by one question. If the batch fails, each is asked alone."""
-    try:
-        answers = batched([job.question for job in jobs])
-    except Exception as error:
-        if len(jobs) == 1:
-            jobs[0].error, jobs[0].steps, jobs[0].question = error, None, None
-        else:
-            for job in jobs:
-                _answer([job], batched)
-        return
-    for job, answer in zip(jobs, answers, strict=True):
-        _advance(job, answer)
-
-
-def _advance(job: Job, answer: object) -> None:
-    assert job.steps is not None
-    try:
-        job.question = job.steps.send(answer)
-    except StopIteration:
-        job.steps = job.question = None
-    except Exception as error:
-        job.error, job.steps, job.question = error, None, None

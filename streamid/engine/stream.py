@@ -6,7 +6,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from streamid.audio.formats import AudioFormat
-from streamid.engine.pipeline import Job, Pipeline, Track
+from streamid.engine.jobs import Job
+from streamid.engine.pipeline import Pipeline
 from streamid.errors import AudioError, UsageError
 from streamid.frontend.framing import BLOCK_SECONDS
 from streamid.scoring.gallery import Gallery
@@ -26,7 +27,7 @@ class Intake:
     """A stream's bytes that wait for the pipeline. Receiving a chunk costs one append."""
 
     def __init__(self, pipeline: Pipeline, task: Task, audio_format: AudioFormat) -> None:
-        self.track = Track(pipeline, task, audio_format)
+        self.track = pipeline.new_track(task, audio_format)
         self.waiting = bytearray()
         self.ended = False
         self.woken = False

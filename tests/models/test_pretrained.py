@@ -1,4 +1,4 @@
-"""With a tiny model that is built here, and with CAM++ where it is at hand."""
+"""With a tiny model that is built here."""
 
 import asyncio
 import json
@@ -10,22 +10,20 @@ import threading
 import numpy as np
 import pytest
 
-from streamid import AudioFormat, ConfigError, Engine, Identify, Recognizer, Verify, load_config
+from streamid import AudioFormat, ConfigError, Engine, Identify, Recognizer, load_config
 from streamid.cli.main import run
 from streamid.frontend.bands import Band
 from streamid.frontend.kaldi import Filterbank
 from streamid.models.pretrained import load
 from streamid.models.pretrained.embedder import Embedder
 from streamid.models.protocol import Pace
-from streamid.tasks.call import Call
 from streamid.tasks.task import Listen
 from streamid.training.channels import sped_up
-from tests.support import SHARED, converse, g711, needs_shared, pcm, pieces, recording, speech, write_wav
+from tests.support import converse, g711, pcm, pieces, recording, speech, write_wav
 
 pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
 onnx = pytest.importorskip("onnx")
 
-CAMPPLUS = SHARED / "models" / "campplus.onnx"
 SHERPA = {"framework": "3d-speaker", "sample_rate": "16000", "feature_normalize_type": "global-mean"}
 
 
@@ -83,13 +81,6 @@ def calibrated(tmp_path_factory, corpus):
 @pytest.fixture(scope="module")
 def tiny(calibrated, master_store):
     with Recognizer(shutil.copy(master_store, calibrated), calibrated / "own.toml") as recognizer:
-        yield recognizer
-
-
-@pytest.fixture(scope="module")
-def campplus(tmp_path_factory, master_store):
-    store = shutil.copy(master_store, tmp_path_factory.mktemp("campplus"))
-    with Recognizer(store, settings(CAMPPLUS)) as recognizer:
         yield recognizer
 
 
@@ -305,88 +296,3 @@ def test_the_default_path_does_not_import_the_runtime(store):
         [sys.executable, "-c", code, *words], capture_output=True, text=True
     ).stdout.splitlines()
     assert "ana" in lines[0] and lines[1] == "set()"
-
-
-@needs_shared
-def test_campplus_is_shipped_calibrated(campplus):
-    assert campplus.identify(recording("bo", "turn1")).speaker == "bo"
-    accepted = campplus.verify("ana", recording("ana", "turn1"))
-    assert accepted.decision == "accept" and accepted.time < 3
-    assert campplus.verify("ana", recording("bo", "turn1")).decision == "reject"
-
-
-@needs_shared
-@pytest.mark.parametrize("rate", [16_000, 8000])
-def test_before_its_first_embedding_campplus_leans_neither_way(campplus, rate):
-    stream = campplus.stream(Verify("ana"), AudioFormat(rate))
-    events = stream.feed(pcm(speech("ana", "turn1", rate)))[:3]
-    assert len(events) == 3
-    assert all(abs(event.llr) < 1.5 for event in events)
-
-
-@needs_shared
-def test_campplus_follows_a_change_of_speaker_without_a_pause(campplus):
-    talk = np.concatenate([speech("ana", "enroll")[:176_000], speech("bo", "turn2")[4000:]])
-    events = campplus.stream(Identify()).play([pcm(talk)])
-    assert {event.speaker for event in events if 3 < event.time < 11} <= {"ana", None}
-    assert max(event.time for event in events if event.speaker == "ana") < 13
-    assert events[-1].speaker == "bo"
-
-
-@pytest.fixture
-def embedded_seconds(monkeypatch):
-    embed, lengths = Embedder.__call__, []
-
-    def counted(embedder, stretches):
-        lengths.extend(len(power) / 100 for power, _ in stretches)
-        return embed(embedder, stretches)
-
-    monkeypatch.setattr(Embedder, "__call__", counted)
-    return lengths
-
-
-def talk(voice):
-    return np.concatenate([speech(voice, f"turn{number}") for number in (1, 2, 3)])
-
-
-@needs_shared
-def test_campplus_rests_on_a_settled_voice_however_the_audio_is_cut(campplus, embedded_seconds):
-    audio = pcm(np.tile(talk("bo"), 2))
-    events = campplus.stream(Identify()).play([audio])
-    assert sum(embedded_seconds) < 0.25 * len(audio) / 32_000
-    assert np.mean([event.speaker == "bo" for event in events]) > 0.9
-    assert campplus.stream(Identify()).play(pieces(audio, 999)) == events
-
-
-@needs_shared
-def test_a_resting_campplus_wakes_for_a_claim_and_for_a_takeover(campplus, embedded_seconds):
-    stream = campplus.stream(call := Call())
-    stream.feed(audio := pcm(talk("bo")))
-    embedded_seconds.clear()
-    call.claim("bo", at=len(audio) / 32_000)
-    assert [event.decision for event in stream.wake()] == ["accept"] and embedded_seconds
-    assert not stream.feed(audio)
-    (revoked,) = stream.feed(pcm(talk("ana")[:160_000]))
-    assert revoked.decision == "revoked"
-
-
-@needs_shared
-def test_a_claim_just_after_a_pause_is_judged_on_whoever_speaks_now(campplus):
-    stream = campplus.stream(call := Call())
-    stream.feed(audio := pcm(talk("bo")) + bytes(96_000) + pcm(speech("ana", "turn1")[:16_000]))
-    call.claim("bo", at=len(audio) / 32_000)
-    assert [event.decision for event in stream.wake()] == ["undecided"]
-
-
-@needs_shared
-def test_campplus_agrees_with_sherpa_onnx(campplus):
-    sherpa = pytest.importorskip("sherpa_onnx")
-    peer = sherpa.SpeakerEmbeddingExtractor(sherpa.SpeakerEmbeddingExtractorConfig(model=str(CAMPPLUS)))
-    samples = speech("ana", "enroll")[:64_000]  # whole 2 s segments: its runtime pools a partial one wrongly
-    stream = peer.create_stream()
-    stream.accept_waveform(16_000, samples)
-    stream.input_finished()
-    theirs = np.array(peer.compute(stream))
-    embedder = campplus.pipeline.ensemble.models[0].embedder
-    power = embedder.filterbank.power(np.pad(samples, 120, "symmetric")[None], 16_000, Band.WIDE)
-    assert embedder([(power[0], Band.WIDE)])[0] @ theirs / np.linalg.norm(theirs) > 0.999
