@@ -1,5 +1,6 @@
 """A claim on a call: decided on the speech before it too, and after an accept watched for another speaker."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -56,7 +57,10 @@ class WatchedClaim(Claim):
         if self.name not in scored[0].gallery.positions:
             return [self._emit(time, "not_enrolled")]
         llrs = [scores.plain.llr(self.name) for scores in scored]
+        likeliest = -math.inf  # of the stretches that only caution kept from an accept
         for count, (stretch, scores) in enumerate(zip(stretches, scored, strict=True), 1):
+            if llrs[count - 1] < likeliest - _CLEAR:
+                break  # the older speech is someone else's, and would spoil what is to come
             decision = decide(self.name, scores, stretch.seconds, self._settings)
             if _is_contradicted(decision, stretches, llrs[:count]):
                 # The older speech may be someone else's, so the test goes on without it.
@@ -67,7 +71,7 @@ class WatchedClaim(Claim):
             if (verification := self.judge(time, scores, stretch.seconds)).final:
                 break
             if decide(self.name, scores.plain, stretch.seconds, self._settings) == "accept":
-                break  # only caution is in the way, and speech to come is surer to be this speaker's
+                likeliest = max(likeliest, llrs[count - 1])
         return [verification]
 
     def hear(self, time: float, heard: Statistics, *, whole_piece: bool) -> Steps:

@@ -3,7 +3,7 @@ import pytest
 
 from streamid import AudioFormat, Identify, Recognizer, load_config
 from streamid.tasks.call import Call
-from tests.support import pcm, pieces, speech
+from tests.support import pcm, pieces, recording, speech, upsampled_call
 
 
 def talk(voice, parts=(1, 2, 3)):
@@ -48,6 +48,13 @@ def test_another_claim_does_not_end_the_watch_on_an_accept(recognizer, refusal):
 
 def test_a_late_claim_is_answered_from_the_speech_so_far(each_preset):
     assert finals(late_claim(each_preset, talk("bo"), "bo")[1]) == [("bo", "accept")]
+
+
+def test_a_late_claim_that_caution_delays_uses_the_earlier_speech(recognizer):
+    recognizer.store.remove("ana")
+    recognizer.enroll("cy", recording("stranger", "enroll"))
+    call = upsampled_call(np.concatenate([speech("bo", "turn1"), speech("bo", "turn2")])[: 8 * 16_000])
+    assert finals(late_claim(recognizer, pcm(call), "bo")[1]) == [("bo", "accept")]
 
 
 def test_a_late_claim_is_not_accepted_on_an_earlier_speaker(each_preset):
