@@ -5,8 +5,9 @@ weighed into a shift of the impostors' scores and a stretch of their tail, and b
 """
 
 import math
+from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from streamid.scoring.peers import Peers
 
 VOICE_SIGNS = ("constant", "brevity", "unfamiliar_voice")
 PERSON_SIGNS = ("unfamiliar_enrollment", "nearest_likeness", "overall_likeness")
-PAIR_SIGNS = ("peer_scores", "peer_likeness")
+PAIR_SIGNS = ("peer_scores", "peer_likeness", "imbalance")
 SIGNS = VOICE_SIGNS + PERSON_SIGNS + PAIR_SIGNS
 
 PIVOT_RATE = 0.01
@@ -30,6 +31,12 @@ _PIVOT_DEVIATIONS = 2.33
 _ROOM_FOR_LOOKS = 0.7  # one look's impostors stay this far under a whole stream's
 _HALF_SURE_PEERS = 8
 _KEPT_SHARE = np.float32(0.1)
+# With these, ordinary genuine trials have no imbalance, however high they score.
+_NETWORK_SHARE, _USUAL_IMBALANCE = np.float32(0.4), np.float32(-2.5)
+
+View = Literal["scores", "likeness", "network+gmm"]
+"""What there is to go by: scores alone, as in crowds; any models' `Likeness` too; or the default two models,
+of which the GMM hears far more of what recordings share."""
 
 
 class Weights(Section):
@@ -41,15 +48,12 @@ class Weights(Section):
 
 
 class Policy(Saved):
-    """Rows in order of their peers, to interpolate between."""
+    rows: dict[View, tuple[Weights, ...]]
+    """In order of their peers, to interpolate between."""
 
-    with_likeness: tuple[Weights, ...]
-    scores_only: tuple[Weights, ...]
-    """For models that have no `Likeness`, and for crowds."""
-
-    def weights(self, peers: int, *, likeness: bool) -> Floats:
+    def weights(self, view: View, peers: int) -> Floats:
         """[shift and stretch, signs]"""
-        rows = self.with_likeness if likeness else self.scores_only
+        rows = self.rows[view]
         place, knots = math.log1p(peers), [math.log1p(row.peers) for row in rows]
         tables = [row.shift for row in rows], [row.stretch for row in rows]
         weights = [
@@ -74,35 +78,52 @@ class Signs(NamedTuple):
     """[voices]: the deviation of impostors' ratios."""
     peer_scores: Floats
     peer_likeness: Floats
-    """Both have a value for each ratio."""
+    imbalance: Floats
+    """These three have a value for each ratio."""
 
-    @property
-    def unfamiliarity(self) -> Floats:
-        return self.voices[:, 2]
+
+class Comparison(NamedTuple):
+    """Some voices against some people."""
+
+    llrs: Floats
+    """[voices, people], before any caution."""
+    seconds: Floats
+    unfamiliarity: Floats
+    """These two are [voices]."""
+    scores: Sequence[Floats] = ()
+    likeness: Sequence[Floats] = ()
+    """These two have [voices, people] for each model that has a `Likeness`."""
 
 
 class Caution:
     """Immutable: for one panel's people."""
 
     def __init__(
-        self, calibration: BandCalibration, spreads: list[float | None], peers: Peers, unfamiliarity: Floats,
-        weights: Floats,
+        self, policy: Policy, view: View, calibration: BandCalibration, spreads: list[float | None],
+        unfamiliarity: Floats, among: Sequence[Floats],
     ) -> None:  # fmt: skip
-        """`spreads` has each model's `score_spread`, and `unfamiliarity` is of each enrolment."""
-        self._calibration, self._spreads, self.peers, self._weights = calibration, spreads, peers, weights
+        """`spreads` has each model's `score_spread`. The last two are of the enrolments, as for `Peers`."""
+        self._view, self._calibration, self._spreads = view, calibration, spreads
+        self.peers = peers = Peers(unfamiliarity, () if view == "scores" else among)
+        self._weights = policy.weights(view, peers.count)
         self.pivot = calibration.threshold(PIVOT_RATE)
         overall = np.full(len(unfamiliarity), peers.overall, np.float32)
         self._people = np.column_stack([unfamiliarity, peers.nearest, overall])
 
-    def signs(self, llrs: Floats, likeness: Floats | None, seconds: Floats, unfamiliarity: Floats) -> Signs:
-        """`llrs` and `likeness` are [voices, people]."""
+    def signs(self, comparison: Comparison) -> Signs:
+        llrs, seconds, unfamiliarity, raw_scores, likeness = comparison
         voices = np.ones((len(seconds), len(VOICE_SIGNS)), np.float32)
         voices[:, 1], voices[:, 2] = 2 / (np.maximum(seconds, 1) + 1), unfamiliarity
         spread = self._calibration.spread(self._spreads, seconds)
         deviations = (llrs - np.float32(self.pivot - _ROOM_FOR_LOOKS)) / spread[:, None]
         scores = self.peers.score_excess(deviations + np.float32(_PIVOT_DEVIATIONS))
-        alike = np.zeros_like(scores) if likeness is None else self.peers.likeness_excess(likeness)
-        return Signs(voices, self._people, spread, scores, alike)
+        alike = imbalance = np.zeros_like(scores)
+        if self._view != "scores":
+            alike = self.peers.likeness_excess(likeness)
+        if self._view == "network+gmm":
+            # The GMM's likeness of the pair itself, beyond what their voices account for.
+            imbalance = likeness[1] - raw_scores[1] - _NETWORK_SHARE * likeness[0] - _USUAL_IMBALANCE
+        return Signs(voices, self._people, spread, scores, alike, imbalance)
 
     def __call__(self, llrs: Floats, signs: Signs, people: Ints) -> Floats:
         """`llrs` [voices, some], lowered. `people` says whose each is; one row serves for all."""
@@ -116,7 +137,7 @@ class Caution:
 @kernel
 def _lowered(
     llrs: Floats, voices: Floats, persons: Floats, spread: Floats, peer_scores: Floats, peer_likeness: Floats,
-    people: Ints, weights: Floats, pivot: np.float32, sure: np.float32,
+    imbalance: Floats, people: Ints, weights: Floats, pivot: np.float32, sure: np.float32,
 ) -> Floats:  # fmt: skip
     out, zero = np.empty_like(llrs), np.float32(0)
     for row in range(len(llrs)):
@@ -125,7 +146,7 @@ def _lowered(
             signs = (
                 voices[row, 0], voices[row, 1], voices[row, 2],
                 persons[whose[i], 0], persons[whose[i], 1], persons[whose[i], 2],
-                peer_scores[row, i], peer_likeness[row, i],
+                peer_scores[row, i], peer_likeness[row, i], imbalance[row, i],
             )  # fmt: skip
             shift = stretch = zero
             for sign in range(len(signs)):

@@ -28,11 +28,14 @@ class Ensemble:
             self.spans[band] = [slice(*span) for span in zip([0, *ends], ends, strict=False)]
 
     @property
+    def kinds(self) -> str:
+        return "+".join(model.score_key.rpartition("-")[0] for model in self.models)
+
+    @property
     def calibration_name(self) -> str:
         """The file that holds the calibration of exactly these models."""
-        keys = [model.score_key for model in self.models]
-        kinds = "+".join(key.rpartition("-")[0] for key in keys)
-        return f"calibration-{kinds}-{hashlib.sha256(' '.join(keys).encode()).hexdigest()[:8]}.json"
+        keys = " ".join(model.score_key for model in self.models)
+        return f"calibration-{self.kinds}-{hashlib.sha256(keys.encode()).hexdigest()[:8]}.json"
 
     def witness_span(self, band: Band) -> slice:
         return self.spans[band][self.listeners.index(self.witness)]

@@ -159,9 +159,10 @@ class Gallery:
             llrs, plain = np.zeros((2, len(voices), len(self.names)), np.float32)
             unfamiliarity = np.zeros(len(voices), np.float32)
             for panel, rows in reversed(comparisons):  # a voice's own band has the last word
-                (own, _, signs), place = panel.compare([voices[i] for i in rows]), panel.place(rows)
+                comparison, place = panel.compare([voices[i] for i in rows]), panel.place(rows)
+                own, signs = comparison.llrs, panel.caution.signs(comparison)
                 plain[place], llrs[place] = own, panel.caution(own, signs, np.arange(own.shape[1])[None])
-                unfamiliarity[rows] = signs.unfamiliarity
+                unfamiliarity[rows] = comparison.unfamiliarity
         return [
             Scores(
                 self,

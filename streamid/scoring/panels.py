@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from streamid.compute.arrays import Floats, Ints
 from streamid.frontend.bands import Band
 from streamid.scoring.calibration import BandCalibration, enrollment_term
-from streamid.scoring.caution import Caution, Signs, shipped_policy
+from streamid.scoring.caution import Caution, Comparison, View, shipped_policy
 from streamid.scoring.fusion import Ensemble
-from streamid.scoring.peers import Peers
 from streamid.scoring.statistics import Statistics, seconds_of, stack
 from streamid.scoring.voiceprint import Voiceprint
 
@@ -55,15 +54,6 @@ def resharded(
     return kept + [Shard(ensemble, band, dict(people[i : i + size]), sweeping) for i in starts]
 
 
-class Comparison(NamedTuple):
-    """Some voices against all of a panel's people."""
-
-    llrs: Floats
-    """[voices, people], before any caution."""
-    likeness: Floats | None
-    signs: Signs
-
-
 class Panel:
     """The models that its shards are laid out for score everyone, and the others score chosen pairs."""
 
@@ -91,17 +81,13 @@ class Panel:
             if people <= _MOST_COMPARED and model.score_spread and not self._pairing
             if (likeness := model.likeness(model.unpack(own, band), band))
         }
-        among = [likeness.among for likeness in self.likenesses.values()]
-        self.among: Floats | None = np.mean(among, axis=0) if among else None
+        self.among = [likeness.among for likeness in self.likenesses.values()]
+        self.view: View = "likeness" if self.among else "scores"
+        if self.among and ensemble.kinds == "network+gmm":
+            self.view = "network+gmm"
+        spreads = [model.score_spread for model in ensemble.models]
         unfamiliarity = np.concatenate([shard.unfamiliarity for shard in shards])
-        peers = Peers(unfamiliarity, self.among, len(among))
-        self.caution = Caution(
-            calibration,
-            [model.score_spread for model in ensemble.models],
-            peers,
-            unfamiliarity,
-            shipped_policy().weights(peers.count, likeness=bool(among)),
-        )
+        self.caution = Caution(shipped_policy(), self.view, calibration, spreads, unfamiliarity, self.among)
 
     def place(self, rows: list[int]) -> Any:
         """The index of this panel's scores of these voices in an array of [voices, everyone]."""
@@ -112,9 +98,8 @@ class Panel:
         (probes, scores), seconds = self._raw_scores(voices), seconds_of(voices, self.band)
         llrs = self._calibration.llrs(scores, seconds, self._enrollment)
         alike = [one.of_tests(probes[number], scores[number]) for number, one in self.likenesses.items()]
-        likeness = sum(alike[1:], alike[0]) / np.float32(len(alike)) if alike else None
         unfamiliarity = self._ensemble.unfamiliarity(voices, self.band, probes)
-        return Comparison(llrs, likeness, self.caution.signs(llrs, likeness, seconds, unfamiliarity))
+        return Comparison(llrs, seconds, unfamiliarity, [scores[number] for number in self.likenesses], alike)
 
     def sweep(self, voices: Sequence[Statistics]) -> tuple[Floats, Floats, Callable[[Ints, Ints], Floats]]:
         """The first model's raw scores [voices, people], each voice's unfamiliarity, and the way to the

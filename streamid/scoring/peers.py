@@ -1,6 +1,7 @@
 """What the enrolled people show about impostors, since each is an impostor to all the others."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 from statistics import NormalDist
 
@@ -21,10 +22,9 @@ _TWIN_LIKENESS, _TWIN_LEAD, _FAMILIAR = 11.5, 4.0, 1.5
 class Peers:
     """Immutable. Every measure is in deviations above what ordinary strangers would show."""
 
-    def __init__(self, unfamiliarity: Floats, likeness: Floats | None = None, models: int = 1) -> None:
-        """For each enrolment. `likeness` is the mean of so many models' `Likeness.among`."""
+    def __init__(self, unfamiliarity: Floats, among: Sequence[Floats] = ()) -> None:
+        """For each enrolment, with each model's `Likeness.among`."""
         people = len(unfamiliarity)
-        self._unit = np.float32(math.sqrt(models) / _LIKENESS_SPREAD)
         self._distinct: Ints | slice = slice(None)
         self._voice_of: Ints | slice = slice(None)
         self.count = people - 1
@@ -33,24 +33,28 @@ class Peers:
         """How like each person their nearest peers are."""
         self.overall = 0.0
         """How alike everyone is."""
-        if likeness is None or people < 2:
+        if not among or people < 2:
             return
-        same = _same_voice(likeness, unfamiliarity)
+        same = _same_voice(np.mean(among, axis=0), unfamiliarity)
         if same.sum() > people:
             self._distinct, self._voice_of = np.unique(same.argmax(1), return_inverse=True)
             self.count = len(self._distinct) - 1
         if self.count:
-            among = likeness[self._distinct][:, self._distinct] * self._unit
-            self.overall = float(among[np.triu_indices(len(among), 1)].mean())
-            self.nearest = self._excess(among, _LIKENESS_LEAD).diagonal()[self._voice_of]
+            pairs = self._pooled(among)[self._distinct]
+            self.overall = float(pairs[np.triu_indices(len(pairs), 1)].mean())
+            self.nearest = self._excess(pairs, _LIKENESS_LEAD).diagonal()[self._voice_of]
 
     def score_excess(self, deviations: Floats) -> Floats:
         """[tests, people]: how high each person's peers score. In a crowd, the best few columns will do."""
         return self._excess(deviations[:, self._distinct], _SCORE_LEAD)[:, self._voice_of]
 
-    def likeness_excess(self, likeness: Floats) -> Floats:
-        """[tests, people]: how like the test each person's peers are."""
-        return self._excess(likeness[:, self._distinct] * self._unit, _LIKENESS_LEAD)[:, self._voice_of]
+    def likeness_excess(self, likeness: Sequence[Floats]) -> Floats:
+        """[tests, people]: how like the test each person's peers are, from each model's likeness."""
+        return self._excess(self._pooled(likeness), _LIKENESS_LEAD)[:, self._voice_of]
+
+    def _pooled(self, likeness: Sequence[Floats]) -> Floats:
+        unit = np.float32(_LIKENESS_SPREAD * math.sqrt(len(likeness)))
+        return sum(likeness[1:], likeness[0])[:, self._distinct] / unit
 
     def _excess(self, values: Floats, lead: float) -> Floats:
         excess = np.zeros(values.shape, np.float32)

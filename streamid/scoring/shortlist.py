@@ -6,7 +6,7 @@ import numpy as np
 
 from streamid.compute.arrays import Floats, Ints
 from streamid.compute.order import highest
-from streamid.scoring.caution import Signs
+from streamid.scoring.caution import Comparison, Signs
 from streamid.scoring.panels import Panel
 from streamid.scoring.statistics import Statistics, seconds_of
 
@@ -60,7 +60,9 @@ class _Sweep:
         self.rough, self.unfamiliarity, self._ratios = panel.sweep(own := [voices[i] for i in chosen])
         self.best = np.array([highest(row, SHORTLIST) for row in self.rough])
         self.llrs = self.ratios(np.arange(len(chosen)), self.best)
-        self.signs = panel.caution.signs(self.llrs, None, seconds_of(own, panel.band), self.unfamiliarity)
+        self.signs = panel.caution.signs(
+            Comparison(self.llrs, seconds_of(own, panel.band), self.unfamiliarity)
+        )
 
     def ratios(self, rows: Ints, columns: Ints) -> Floats:
         """`columns` is [rows, some]."""
@@ -70,6 +72,8 @@ class _Sweep:
 
     def signs_beyond(self, row: int, count: int) -> Signs:
         """For people who are not among the best, and so have the same peers as the last of those."""
-        voices, people, spread, peer_scores, _ = self.signs
+        voices, people, spread, peer_scores, *_ = self.signs
         scores = np.full((1, count), peer_scores[row, self.llrs[row].argmin()])
-        return Signs(voices[row, None], people, spread[row, None], scores, np.zeros_like(scores))
+        return Signs(
+            voices[row, None], people, spread[row, None], scores, none := np.zeros_like(scores), none
+        )

@@ -70,7 +70,7 @@ def test_a_refused_enrolment_changes_nothing(recognizer, prompter):
 
 def test_someone_with_all_the_speech_that_is_kept_can_still_enrol_digits(store):
     config = load_config()
-    full = config.enrollment.model_copy(update={"max_speech_seconds": 5})
+    full = config.enrollment.model_copy(update={"max_speech_seconds": 12})
     with Recognizer(store, config.model_copy(update={"enrollment": full})) as recognizer:
         with pytest.raises(EnrollmentError, match="not accepted"):
             Prompter(recognizer).enroll("bo", takes_of("ana"))

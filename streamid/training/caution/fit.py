@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from streamid.compute.arrays import Bools, Doubles, Floats, Ints
 from streamid.config.decisions import DecisionSettings
-from streamid.scoring.caution import MOST_STRETCH, PIVOT_RATE, SIGNS, Policy, Weights
+from streamid.scoring.caution import MOST_STRETCH, PIVOT_RATE, SIGNS, Policy, View, Weights
 from streamid.training.caution.populations import UNSHARED, Population
 
 
@@ -25,19 +25,24 @@ class Store(NamedTuple):
 
 # Each row of a policy is fitted on stores of one kind. Aims lie under the set rate, since a fit leaves
 # some populations above them; but one person, or few scores alone, show too little to hold that.
-_WITH_LIKENESS = Store(1, 0.06), Store(2, 0.0033, 0.05), Store(4, 0.005), Store(10, 0.005), Store(37, 0.0045)
-_SCORES_ONLY = Store(1, 0.1), Store(4, 0.03), Store(10, 0.01), Store(37, 0.008)
+_LARGER = Store(4, 0.005), Store(10, 0.005), Store(37, 0.0045)
+_STORES: dict[View, tuple[Store, ...]] = {
+    "network+gmm": (Store(1, 0.03), Store(2, 0.004, 0.03), *_LARGER),
+    "likeness": (Store(1, 0.06), Store(2, 0.005, 0.05), *_LARGER),
+    "scores": (Store(1, 0.1), Store(4, 0.03), Store(10, 0.01), Store(37, 0.008)),
+}
 _MOST_CONSTANT_STRETCH = -0.3
-_MOST_STORES = 12
+_ORDINARY_LIKENESS = 1.3  # which people reach who share only a language and a way of speaking
+_MOST_STORES = 16
+_MOST_BESIDE_STRANGERS = 19  # a larger store would leave too few of its population to be named wrongly
 _NAMING_AIM = 0.015
 _COST_OF_EXCESS = 0.6
 _SHORT_SECONDS = 3.0
 _SESSION_LOSS = 1.2  # in spreads. Both sides of a shared condition's genuine trial come from one recording.
-_OF_LIKENESS = {"nearest_likeness", "overall_likeness", "peer_likeness"}
 _HOPELESS_MARGIN = -1.5
 _SHARPNESS, _HINGE = 3, 6  # of the smooth stand-ins for a threshold and for max(x, 0)
 
-NO_CAUTION = Policy(with_likeness=(none := Weights(peers=0, shift={}, stretch={}),), scores_only=(none,))
+NO_CAUTION = Policy(rows=dict.fromkeys(_STORES, (Weights(peers=0, shift={}, stretch={}),)))
 
 
 class _Looks(NamedTuple):
@@ -68,16 +73,18 @@ class _Cases(NamedTuple):
 
 def fit_policy(populations: Sequence[Population], seed: int = 0) -> Policy:
     rng = default_rng(seed)
-    return Policy(
-        with_likeness=tuple(_fit_row(populations, store, rng, likeness=True) for store in _WITH_LIKENESS),
-        scores_only=tuple(_fit_row(populations, store, rng, likeness=False) for store in _SCORES_ONLY),
-    )
+    rows = {
+        view: tuple(_fit_row(populations, one, view, rng) for one in own) for view, own in _STORES.items()
+    }
+    return Policy(rows=rows)
 
 
-def _fit_row(populations: Sequence[Population], store: Store, rng: Generator, *, likeness: bool) -> Weights:
-    cases = _cases(populations, store, rng, likeness=likeness)
-    usable = np.array([likeness or sign not in _OF_LIKENESS for sign in SIGNS]) & cases.looks.signs.any(0)
+def _fit_row(populations: Sequence[Population], store: Store, view: View, rng: Generator) -> Weights:
+    cases, likeness = _cases(populations, store, store.people, view, rng), view != "scores"
+    usable = np.asarray(cases.looks.signs.any(0))
     shift = _fit_shift(cases, usable, likeness=likeness)
+    if store.people > _MOST_BESIDE_STRANGERS:
+        cases = _cases(populations, store, _MOST_BESIDE_STRANGERS, view, rng)
     stretching = "constant", "unfamiliar_enrollment", "overall_likeness" if likeness else "peer_scores"
     stretch = _fit_stretch(cases, shift, usable & np.isin(SIGNS, stretching))
     named = (
@@ -86,17 +93,15 @@ def _fit_row(populations: Sequence[Population], store: Store, rng: Generator, *,
     return Weights(peers=store.people - 1, shift=next(named), stretch=next(named))
 
 
-def _cases(populations: Sequence[Population], store: Store, rng: Generator, *, likeness: bool) -> _Cases:
+def _cases(
+    populations: Sequence[Population], store: Store, people: int, view: View, rng: Generator
+) -> _Cases:
     parts: list[_Looks] = []
     aims: list[float] = []
     ordinary = []
     for population in populations:
-        dealt = list(population.stores(store.people, 0, rng))[:_MOST_STORES]
-        # Where all pass for one voice, the row for one person applies.
-        if dealt := [one for one in dealt if len(one) == 1 or population.peers(one).count]:
-            parts += [
-                _looks(population, one, len(aims), len(dealt), store, rng, likeness=likeness) for one in dealt
-            ]
+        for dealt in _deals(population, people, view, rng):
+            parts += [_looks(population, one, len(aims), len(dealt), store, view, rng) for one in dealt]
             aims.append(store.aim)
             ordinary.append(_holds_unaided(population))
     firsts = np.cumsum([0, *(part.trial.max(initial=0) + 1 for part in parts)])
@@ -105,42 +110,51 @@ def _cases(populations: Sequence[Population], store: Store, rng: Generator, *, l
     return _Cases(_Looks._make(map(np.concatenate, zip(*parts, strict=True))), np.array(aims), worth)
 
 
+def _deals(population: Population, people: int, view: View, rng: Generator) -> list[list[Ints]]:
+    """A shared condition hardly shows between two very different voices, so such pairs are a case apart."""
+    dealt = list(population.stores(people, 0, rng))[:_MOST_STORES]
+    # Where all pass for one voice, the row for one person applies.
+    dealt = [one for one in dealt if len(one) == 1 or population.caution(one, NO_CAUTION, view).peers.count]
+    if people != 2:
+        return [dealt] if dealt else []
+    own = population.target[population.tests].T
+    by_speaker = own @ population.looks.llrs / np.maximum(own.sum(1, keepdims=True), 1)
+    dealt.sort(key=lambda pair: by_speaker[pair, pair[::-1]].sum())
+    return [half for half in (dealt[: len(dealt) // 2], dealt[len(dealt) // 2 :]) if half]
+
+
 def _holds_unaided(population: Population) -> bool:
     starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
-    best = np.maximum.reduceat(population.llrs[:, : population.target.shape[1]], starts)[~population.target]
+    best = np.maximum.reduceat(population.looks.llrs[:, : population.target.shape[1]], starts)[
+        ~population.target
+    ]
     return bool(np.mean(best >= population.calibration.threshold(PIVOT_RATE)) <= 1.5 * PIVOT_RATE)
 
 
 def _looks(
-    population: Population,
-    store: Ints,
-    case: int,
-    stores: int,
-    kind: Store,
-    rng: Generator,
-    *,
-    likeness: bool,
+    population: Population, store: Ints, case: int, stores: int, kind: Store, view: View, rng: Generator
 ) -> _Looks:
     """Of one of a case's so many stores."""
-    signs, llrs = population.judged(store, NO_CAUTION, likeness=likeness)
+    signs, llrs = population.judged(store, NO_CAUTION, view)
     target = population.target[:, store]
     tests, calibration = population.tests, population.calibration
     loss = np.abs(rng.normal(0, _SESSION_LOSS, target.shape)) * target * (population.family != UNSHARED)
     threshold = calibration.threshold(PIVOT_RATE)
     margins = llrs - threshold - loss[tests] * signs.spread[:, None]
-    naming = calibration.threshold(DecisionSettings().false_name_rate / len(store), single_look=True)
+    naming = calibration.threshold(DecisionSettings().false_name_rate / kind.people, single_look=True)
 
     people, looks = np.nonzero(margins.T > _HOPELESS_MARGIN)
-    early = target[tests[looks], people] & (population.seconds[looks] < _SHORT_SECONDS)
+    early = target[tests[looks], people] & (population.looks.seconds[looks] < _SHORT_SECONDS)
     again = np.arange(len(looks) + early.sum()) >= len(looks)
     people, looks = np.append(people, people[early]), np.append(looks, looks[early])
     genuine, known = target[tests[looks], people], np.asarray(target.any(1))
     last = (np.diff(tests, append=-1) != 0)[looks] & ~again
-    of_pairs = signs.peer_scores[looks, people], signs.peer_likeness[looks, people]
+    of_pairs = [own[looks, people] for own in (signs.peer_scores, signs.peer_likeness, signs.imbalance)]
+    chances = kind.people / len(store)
     shares = (
         ~genuine / (~target).sum(),
         genuine * np.where(again, kind.short_share, 1 - kind.short_share) / max(1, target.sum()),
-        (last & ~known[tests[looks]]) / max(1, (~known).sum()) * ((~known).mean() > 0.3),
+        (last & ~known[tests[looks]]) / max(1, (~known).sum()) * ((~known).mean() > 0.3) * chances,
         (last & genuine) / max(1, target.sum()),
     )
     return _Looks(
@@ -187,9 +201,11 @@ def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
     with_strangers = np.bincount(looks.case, looks.stranger_share, len(cases.aims)) > 0
     kept = (margins > 0) & (looks.stranger_share + looks.known_share > 0)
     looks, margins = _Looks._make(part[kept] for part in looks), margins[kept]
+    ordinary = _ORDINARY_LIKENESS * np.isin(SIGNS, "overall_likeness")
+    signs = looks.signs - ordinary
 
     def cost(weights: Doubles) -> float:
-        stretch = np.minimum(np.logaddexp(0, _HINGE * (looks.signs @ weights)) / _HINGE, MOST_STRETCH)
+        stretch = np.minimum(np.logaddexp(0, _HINGE * (signs @ weights)) / _HINGE, MOST_STRETCH)
         named = expit(_SHARPNESS * (margins / (1 + stretch) - looks.naming_margin))
         rates = np.bincount(looks.case, named * looks.stranger_share, len(cases.aims))[with_strangers]
         excess = np.maximum(np.log(rates + 0.01) - math.log(_NAMING_AIM + 0.01), 0)
@@ -197,13 +213,13 @@ def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
             _COST_OF_EXCESS * np.mean(excess**2) - named @ (looks.known_share * cases.worth[looks.case])
         )
 
-    if (
-        not with_strangers.any() or (looks.naming_margin <= 0).all()
-    ):  # among so few, a name needs no more than a claim
+    # Among very few, a name needs no more than a claim.
+    if not with_strangers.any() or (looks.naming_margin <= 0).all():
         return np.zeros(len(SIGNS))
     # Without a sign there is no stretch: the rare rates of a crowd would be out of anyone's reach.
     bounds = [(-3, _MOST_CONSTANT_STRETCH), *_bounds(usable)[1:]]
     weights: Doubles = minimize(cost, _start(usable), bounds=bounds, options={"maxiter": 40}).x
+    weights[0] -= weights @ ordinary
     return weights
 
 

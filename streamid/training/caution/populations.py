@@ -1,5 +1,6 @@
 """Held-out speakers of one source, all enrolled and tested in one condition."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,10 +14,9 @@ from streamid.engine.pipeline import Pipeline
 from streamid.frontend.bands import Band
 from streamid.progress import Tracker
 from streamid.scoring.calibration import BandCalibration, Calibration
-from streamid.scoring.caution import Caution, Policy, Signs
+from streamid.scoring.caution import Caution, Comparison, Policy, Signs, View
 from streamid.scoring.panels import Panel, Shard
-from streamid.scoring.peers import Peers
-from streamid.scoring.statistics import Statistics, seconds_of
+from streamid.scoring.statistics import Statistics
 from streamid.scoring.voiceprint import voiceprints
 from streamid.tasks.looks import Looks
 from streamid.tasks.task import Listen
@@ -29,7 +29,7 @@ from streamid.training.trials import enrolled_and_tested, random_channels
 UNSHARED = "unshared"
 """The family in which every recording has a channel of its own, as in calibration."""
 
-_MOST_VOICES, _MOST_OUTSIDERS = 190, 60
+_MOST_OF_A_SOURCE, _MOST_OUTSIDERS = 40, 60
 _FEWEST_PEOPLE = 10
 _LOOK_GROWTH = 1.2
 
@@ -44,16 +44,11 @@ class Population:
     source: str
     calibration: BandCalibration
     spreads: list[float | None]
-    models: int
-    """That have a likeness."""
+    view: View
     tests: Ints
-    seconds: Floats
-    unfamiliar_looks: Floats
-    """These three are [looks]."""
-    llrs: Floats
-    likeness: Floats
-    """These two are [looks, enrolled]."""
-    among: Floats
+    """[looks]"""
+    looks: Comparison
+    among: Sequence[Floats]
     unfamiliar_enrollments: Floats
     target: Bools
     """[tests, own people]"""
@@ -61,24 +56,24 @@ class Population:
     def stores(self, people: int, outsiders: int, rng: Generator) -> Iterator[Ints]:
         """Its people dealt into stores of this size, or as near as there are enough."""
         own = self.target.shape[1]
-        others = np.arange(own, len(self.among))[:outsiders]
+        others = np.arange(own, len(self.unfamiliar_enrollments))[:outsiders]
         if own >= 0.7 * people and len(others) >= 0.7 * outsiders:
             order = rng.permutation(own)
             for start in range(0, max(1, own - people + 1), people):
                 yield np.concatenate([order[start : start + people], others])
 
-    def peers(self, store: Ints, *, likeness: bool = True) -> Peers:
-        among = self.among[np.ix_(store, store)] if likeness else None
-        return Peers(self.unfamiliar_enrollments[store], among, self.models)
+    def caution(self, store: Ints, policy: Policy, view: View) -> Caution:
+        among = [own[np.ix_(store, store)] for own in self.among]
+        return Caution(
+            policy, view, self.calibration, self.spreads, self.unfamiliar_enrollments[store], among
+        )
 
-    def judged(self, store: Ints, policy: Policy, *, likeness: bool = True) -> tuple[Signs, Floats]:
+    def judged(self, store: Ints, policy: Policy, view: View | None = None) -> tuple[Signs, Floats]:
         """The signs and the lowered ratios, as a gallery of just these people would have them."""
-        likeness = likeness and self.models > 0
-        peers = self.peers(store, likeness=likeness)
-        weights = policy.weights(peers.count, likeness=likeness)
-        caution = Caution(self.calibration, self.spreads, peers, self.unfamiliar_enrollments[store], weights)
-        llrs, alike = self.llrs[:, store], self.likeness[:, store] if likeness else None
-        signs = caution.signs(llrs, alike, self.seconds, self.unfamiliar_looks)
+        llrs, seconds, unfamiliarity, *by_model = self.looks
+        caution, llrs = self.caution(store, policy, view or self.view), llrs[:, store]
+        scores, likeness = ([own[:, store] for own in some] for some in by_model)
+        signs = caution.signs(Comparison(llrs, seconds, unfamiliarity, scores, likeness))
         return signs, caution(llrs, signs, np.arange(len(store))[None])
 
 
@@ -93,8 +88,10 @@ def simulate_populations(
     draws: range, track: Tracker,
 ) -> Iterator[Population]:  # fmt: skip
     """For each draw and band: a condition of each family, of two at once, and of none."""
-    speech = [(voice, voice.read()) for voice in track(voices, "Reading speech", len(voices))]
-    speech = [one for one in speech if len(enrolled_and_tested(one[1], default_rng(0))[0])][:_MOST_VOICES]
+    sources: dict[str, list[tuple[TrainingSpeaker, Floats]]] = defaultdict(list)
+    for voice in track(voices, "Reading speech", len(voices)):
+        if len(enrolled_and_tested(audio := voice.read(), default_rng(0))[0]):
+            sources[voice.source].append((voice, audio))
     families = [UNSHARED, "none", *FAMILIES, "two"]
     rounds = [(draw, band, family) for draw in draws for band in Band for family in families]
     outsiders: dict[str, Heard] = {}
@@ -106,6 +103,7 @@ def simulate_populations(
             chosen = rng.choice(list(FAMILIES), 2, replace=False) if family == "two" else [family]
             names = [name for name in reversed(FAMILIES) if name in chosen]
             sides = (shared_condition(names, channels, rng, telephone=band is Band.NARROW),) * 2
+        speech = [own[i] for own in sources.values() for i in rng.permutation(len(own))[:_MOST_OF_A_SOURCE]]
         heard = {
             voice.name: _hear(pipeline, voice.source, enrolled_and_tested(audio, rng), sides)
             for voice, audio in speech
@@ -144,19 +142,14 @@ def population(
     everyone = voiceprints(ensemble, [*(enrolled[name] for name in names), *filter(usable, outsiders)])
     shard = Shard(ensemble, band, {str(i): one for i, one in enumerate(everyone)}, len(ensemble.models))
     panel = Panel(ensemble, calibration.of(band), band, [shard], {name: int(name) for name in shard.people})
-    looks = [look for _, own in tests for look in own]
-    llrs, likeness, signs = panel.compare(looks)
     return Population(
         *label,
         calibration.of(band),
         [model.score_spread for model in ensemble.models],
-        len(panel.likenesses),
+        panel.view,
         np.repeat(np.arange(len(tests)), [len(own) for _, own in tests]),
-        seconds_of(looks, band),
-        signs.unfamiliarity,
-        llrs,
-        np.zeros_like(llrs) if likeness is None else likeness,
-        np.zeros((len(everyone),) * 2, np.float32) if panel.among is None else panel.among,
+        panel.compare([look for _, own in tests for look in own]),
+        panel.among,
         shard.unfamiliarity,
         np.array([[speaker == name for name in names] for speaker, _ in tests]),
     )
