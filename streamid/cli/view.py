@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streamid.audio.feeds import Feed
+from streamid.cli.output import because
 from streamid.names import printable
 from streamid.tasks.events import Event, Identity, Verification
 from streamid.transcripts.formats import clock
@@ -87,12 +88,12 @@ class View:
             if identity.speaker
             else _STATUS_WORDS[identity.status]
         )
-        rows.add_row("Speaker", Text.assemble(speaker, (_doubt(identity.reason), "dim")))
+        rows.add_row("Speaker", Text.assemble(speaker, (because(identity.reason), "dim")))
         if claim := self._verification:
             verdict = (claim.decision.replace("_", " "), _DECISION_STYLES.get(claim.decision, "dim"))
             ratio = "" if claim.llr is None else f" (llr {claim.llr:+.1f} at {claim.time:.1f} s)"
             rows.add_row(
-                "Claim", Text.assemble(f"{printable(claim.claim)}: ", verdict, ratio, _doubt(claim.reason))
+                "Claim", Text.assemble(f"{printable(claim.claim)}: ", verdict, ratio, because(claim.reason))
             )
         if identity.scores:
             rows.add_row()
@@ -101,10 +102,6 @@ class View:
             bar = _bar(min(reach, _BAR // 2), max(reach, _BAR // 2), "green" if llr > 0 else "red")
             rows.add_row(Text(printable(name), "not bold"), Text.assemble(bar, f" {llr:+6.1f}"))
         return self._meters.framed(rows)
-
-
-def _doubt(reason: str | None) -> str:
-    return f" ({reason.replace('_', ' ')})" if reason else ""
 
 
 def _bar(start: int, stop: int, style: str) -> Text:

@@ -47,6 +47,15 @@ def test_scores_are_those_of_enroll_and_identify(cli, folders, tmp_path, enrolle
     assert figures["cllr"] == pytest.approx(cllr(*sides), rel=1e-4)
 
 
+def test_rates_are_given_by_the_quality_of_the_tests(cli, folders):
+    enrol, test = folders
+    write_wav(test / "bo" / "call.wav", speech("bo", "turn3", 8000), 8000)
+    write_wav(test / "bo" / "loud.wav", 20 * speech("bo", "turn3"))
+    rows = {row["quality"]: row for row in cli("eval", enrol, test, "--json").records[0]["by_quality"]}
+    assert [rows[kind]["tests"] for kind in ("all", "wide", "narrow", "clipping")] == [8, 7, 1, 1]
+    assert (rows["narrow"]["false_accepts"], rows["narrow"]["not_accepted"]) == (0, 0)
+
+
 def test_presets_side_by_side_with_plots_and_no_store(cli, folders, tmp_path):
     pytest.importorskip("matplotlib", reason="needs the extra `plots`")
     store, plots = tmp_path / "absent.db", tmp_path / "new" / "plots"
