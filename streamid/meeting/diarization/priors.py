@@ -52,6 +52,6 @@ class Priors(NamedTuple):
 PRIORS = Priors()
 IN_SECOND_PASS = {"switch": 4.0, "switch_slope": 2.0}
 """It can wait for the evidence of a change."""
-WITH_PRETRAINED_MODEL = {"newcomer": 3.5, "blend": 1.0}
+WITH_PRETRAINED_MODEL = {"newcomer": 3.5, "blend": 1.0, "shrinkage": 5.0, "switch": 3.0, "switch_slope": 1.0}
 SHARPNESS_BESIDE_PRETRAINED = 0.2
 """Of the network's own. It still places the turns, but has little to add on who is who."""
