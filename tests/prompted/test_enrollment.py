@@ -69,8 +69,10 @@ def test_a_refused_enrolment_changes_nothing(recognizer, prompter):
 
 
 def test_someone_with_all_the_speech_that_is_kept_can_still_enrol_digits(store):
+    with Recognizer(store) as recognizer:  # his sentences alone only just vouch for single digits
+        recognizer.enroll("bo", [take.clip for take in takes_of("bo", [3])])
     config = load_config()
-    full = config.enrollment.model_copy(update={"max_speech_seconds": 12})
+    full = config.enrollment.model_copy(update={"max_speech_seconds": 5})
     with Recognizer(store, config.model_copy(update={"enrollment": full})) as recognizer:
         with pytest.raises(EnrollmentError, match="not accepted"):
             Prompter(recognizer).enroll("bo", takes_of("ana"))
