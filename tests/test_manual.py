@@ -19,6 +19,7 @@ from streamid import Config, load_config
 from tests.integrations.test_wyoming import Echo
 from tests.support import ROOT, STREAMID
 
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SETTINGS = ROOT / "configs" / "examples" / "settings.toml"
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # Where a reader waits for `Ready on`.
@@ -73,6 +74,27 @@ async def test_a_walkthrough_prints_what_it_shows(name, tmp_path):
     for wanted in shown:  # in order, and an ellipsis stands for anything
         pattern = ".*".join(map(re.escape, re.split(r" ?\.\.\. ?", wanted)))
         assert any(re.fullmatch(pattern, line) for line in lines), f"{wanted} is not in:\n{printed}"
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken, reached = [], set()
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
+            file, _, anchor = link.partition("#")
+            reached.add(target := (page.parent / file).resolve() if file else page)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
+    assert [page.name for page in PAGES[1:] if page not in reached] == []
 
 
 def names_in(model):
