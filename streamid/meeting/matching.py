@@ -7,7 +7,7 @@ Every look holds that rate, and a name goes when its evidence does, so the rate 
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,9 @@ from streamid.scoring.statistics import Statistics
 from streamid.tasks.ranking import Candidates
 
 _FOUND_SHARE = 0.1
+_TWO_SITTINGS = 0.6  # of one person have about this cosine, or more
+_TWINS = 0.75  # one pair of training speakers in ten has this cosine, in one room
+_TWIN_SHARE = 0.5  # so few guests get this chance that it uses little of the rate
 _HELD_ALLOWANCE = 0.5  # a name, once given, does not flicker at the threshold
 _RIVALRY = 5.0  # a name that fits another voice this much better is out of the question
 _LEAD = 2.0  # over the runner-up; between two close people, a number beats a guess
@@ -54,9 +57,13 @@ class Matcher:
         return twin
 
     def best(
-        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float]
-    ) -> Match | None:
-        """`held` is the voice's name so far. `holders` has the ratio of each name that other voices hold."""
+        self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float],
+        twins: Container[str] = (),
+    ) -> Match | None:  # fmt: skip
+        """`held` is the voice's name so far. `holders` has the ratio of each name that other voices hold.
+
+        `twins` are the names of those that sound much like this one.
+        """
         llrs, names = self._candidates.llrs(scores), self._candidates.names
         if not names:
             return None
@@ -71,7 +78,7 @@ class Matcher:
             elif holders[name] - best[name] > _RIVALRY:
                 return -math.inf
             else:
-                share = _FOUND_SHARE / found
+                share = _TWIN_SHARE if name in twins else _FOUND_SHARE / found
             threshold = scores.threshold(rate * share, single_look=True)
             return best[name] - threshold + _HELD_ALLOWANCE * (name == held)
 
@@ -90,20 +97,23 @@ class Matcher:
 
     def assign(
         self, gallery: Gallery, voices: Mapping[int, Statistics], taken: Iterable[str],
-        alike: Callable[[int, int], bool],
+        cosine: Callable[[int, int], float],
     ) -> dict[int, str]:  # fmt: skip
         """Names for the voices of a whole meeting, the surest first. The user gave `taken` to others.
 
-        Two voices share a name only if they are `alike`.
+        Two voices share a name only if their `cosine` is high.
         """
         scores = dict(zip(voices, gallery.score(list(voices.values())), strict=True))
         names: dict[int, str] = {}
 
         def match(who: int) -> Match | None:
             holders = dict.fromkeys(taken, math.inf)
-            for other, name in names.items():
-                holders[name] = min(holders.get(name, math.inf), -math.inf if alike(who, other) else math.inf)
-            return self.best(scores[who], voices[who].seconds, None, holders)
+            alike, twins = (
+                {name for other, name in names.items() if cosine(who, other) >= least}
+                for least in (_TWO_SITTINGS, _TWINS)
+            )
+            holders |= {name: -math.inf if name in alike else math.inf for name in names.values()}
+            return self.best(scores[who], voices[who].seconds, None, holders, twins)
 
         while True:
             matches = {

@@ -1,6 +1,7 @@
 """The second pass over a meeting, with labels: the user's, recognised names, then numbers."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -20,7 +21,6 @@ from streamid.meeting.talk import Talk
 from streamid.models.segmenter import STEP_SECONDS, STEPS_A_BLOCK
 from streamid.scoring.gallery import Gallery
 
-_TWO_SITTINGS = 0.6  # of one person are about this alike, or more
 _PURE_PIECE = 0.75  # of its blocks are one speaker's, for its statistics to count towards their name
 
 
@@ -65,11 +65,8 @@ class Revision:
         blocks = self._blocks_in_pieces(found)
         pure = blocks > _PURE_PIECE * blocks.sum(1, keepdims=True)
         voices = {who: self._pool.total(np.flatnonzero(pure[:, who])) for who in heard if who not in labels}
-
-        def alike(one: int, other: int) -> bool:
-            return true_cosine(self._scales, found.sums, found.sizes, one, other) >= _TWO_SITTINGS
-
-        labels |= self._matcher.assign(self._gallery, voices, set(labels.values()), alike)
+        cosine = partial(true_cosine, self._scales, found.sums, found.sizes)
+        labels |= self._matcher.assign(self._gallery, voices, set(labels.values()), cosine)
         guests = [who for who in heard if who not in labels]
         shared = np.zeros((len(self._numbers), len(guests)))
         np.add.at(shared, self._pool.owners, blocks[:, guests])

@@ -74,16 +74,18 @@ def test_words_carry_a_name_only_if_they_fit_it_and_are_unlikely_a_newcomers():
     assert not vouches(9, -9, name="removed")
 
 
-def assigned(*llrs, taken=(), alike=False):
+def assigned(*llrs, taken=(), cosine=0.3):
     gallery = SimpleNamespace(score=lambda _: [scores_of(own) for own in llrs])
     voices = {who: SimpleNamespace(seconds=10) for who in range(len(llrs))}
-    return matcher().assign(gallery, voices, taken, lambda *_: alike)
+    return matcher().assign(gallery, voices, taken, lambda *_: cosine)
 
 
 def test_in_a_whole_meeting_the_better_voice_gets_a_name_and_shares_it_only_with_its_like():
     assert assigned({"ana": 8}, {"ana": 20}) == {1: "ana"}
-    assert assigned({"ana": 8}, {"ana": 20}, alike=True) == {0: "ana", 1: "ana"}
-    assert assigned({"ana": 20}, taken=["ana"], alike=True) == {}
+    assert assigned({"ana": 8}, {"ana": 20}, cosine=0.65) == {0: "ana", 1: "ana"}
+    assert assigned({"ana": 5}, {"ana": 20}, cosine=0.65) == {1: "ana"}
+    assert assigned({"ana": 5}, {"ana": 20}, cosine=0.8) == {0: "ana", 1: "ana"}
+    assert assigned({"ana": 20}, taken=["ana"], cosine=1) == {}
 
 
 def test_each_person_found_makes_the_rest_easier_to_name():

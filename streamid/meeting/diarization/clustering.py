@@ -17,26 +17,28 @@ from streamid.meeting.diarization.similarity import EVIDENCE, llr_of_cosine, pro
 FREE = -1
 MOST_VOICES = 100
 _NEVER = 1e30
+_ONE_MANNER_BLOCKS = 200.0
+_EQUALS_MARGIN = 0.3  # few strangers among the training speakers are more alike than this leaves
 _STRICTNESS = np.arange(0, 0.21, 0.02).tolist()  # the share by which cosines are lowered
 
 
 def cluster(
     sums: Floats, weights: Floats, scales: Doubles, priors: Priors, *,
     fewest: int = 1, most: int | None = None, groups: Ints | None = None, caution: float = 0.0,
+    leniency: float = 0.0,
 ) -> Ints:  # fmt: skip
     """Each stretch's speaker, numbered from 0.
 
     Between `fewest` and `most`, two clusters stay apart if they are likely two people, by a margin
     of `caution` in log odds. Stretches of different `groups` always do, unless one is FREE.
+    `leniency` is for whole voices only: among pieces, one wrong merge would lead to the next.
     """
     groups = np.full(len(sums), FREE) if groups is None else groups
     most = len(sums) if most is None else most
-    distinct = priors.distinct + caution
+    priors = priors._replace(distinct=priors.distinct + caution, leniency=leniency)
     # To find more people than are plain to see, ask less of a difference before cutting anyone in half.
     for strictness in _STRICTNESS if 1 < fewest <= MOST_VOICES else _STRICTNESS[:1]:
-        roots, forced = _agglomerate(
-            sums, weights, scales, groups.copy(), fewest, most, distinct, priors.stray, strictness
-        )
+        roots, forced = _agglomerate(sums, weights, scales, groups.copy(), fewest, most, priors, strictness)
         if not forced:
             break
     return np.unique(roots, return_inverse=True)[1]
@@ -77,7 +79,7 @@ def nearest(sums: Floats, weights: Floats, speakers: Ints, count: int, scales: D
 @kernel
 def _agglomerate(
     sums: Floats, weights: Floats, scales: Doubles, groups: Ints, fewest: int, most: int,
-    distinct: float, stray: float, strictness: float,
+    priors: Priors, strictness: float,
 ) -> tuple[Ints, bool]:  # fmt: skip
     """Each stretch's first fellow, and whether more would have been merged but for `fewest`."""
     count, sizes = len(sums), weights.copy()
@@ -103,11 +105,12 @@ def _agglomerate(
                 return roots, False
             too_many, refused[:] = True, False
             continue
-        odds = distinct + stray / max(min(sizes[gone, 0], sizes[kept, 0]), 0.1)
+        odds = priors.distinct + priors.stray / max(min(sizes[gone, 0], sizes[kept, 0]), 0.1)
+        leniency = priors.leniency * _leniency(sizes[gone, 0], sizes[kept, 0])
         for part, table in enumerate(products):
             cosine = table[gone, kept] / math.sqrt(table[gone, gone] * table[kept, kept] + 1e-12)
             odds += llr_of_cosine(
-                scales[part], cosine * (1 - strictness), sizes[gone, part], sizes[kept, part]
+                scales[part], cosine * (1 - strictness), sizes[gone, part], sizes[kept, part], leniency
             )
         if odds < 0 and not (too_many and count > most):
             refused[gone, kept] = True
@@ -125,6 +128,14 @@ def _agglomerate(
             if roots[other] == other and other != kept:
                 i, j = max(other, kept), min(other, kept)
                 losses[i, j], refused[i, j] = _loss(products, scales, groups, i, j), False
+
+
+@kernel
+def _leniency(blocks: float, other_blocks: float) -> float:
+    """The more someone says, the odder a part of it can be found, and the smaller that part the odder."""
+    smaller, larger = min(blocks, other_blocks), max(blocks, other_blocks, 0.1)
+    varied = larger**2 / (larger**2 + _ONE_MANNER_BLOCKS**2)
+    return varied * (1 - _EQUALS_MARGIN * math.sqrt(smaller / larger))
 
 
 @kernel

@@ -45,6 +45,8 @@ class Priors(NamedTuple):
     """The cost of taking two clusters for two people."""
     stray: float = 20.0
     """More of that, divided by the blocks of the smaller."""
+    leniency: float = 1.0
+    """How far the second pass allows for the many manners of someone who has said much."""
     hysteresis: float = 2.0
     """Live, a voice splits at this much more, and two join at this much less."""
 
@@ -52,6 +54,13 @@ class Priors(NamedTuple):
 PRIORS = Priors()
 IN_SECOND_PASS = {"switch": 4.0, "switch_slope": 2.0}
 """It can wait for the evidence of a change."""
-WITH_PRETRAINED_MODEL = {"newcomer": 3.5, "blend": 1.0, "shrinkage": 5.0, "switch": 3.0, "switch_slope": 1.0}
+WITH_PRETRAINED_MODEL = {
+    "newcomer": 3.5,
+    "blend": 1.0,
+    "shrinkage": 5.0,
+    "switch": 3.0,
+    "switch_slope": 1.0,
+    "leniency": 0.0,
+}
 SHARPNESS_BESIDE_PRETRAINED = 0.2
 """Of the network's own. It still places the turns, but has little to add on who is who."""

@@ -52,7 +52,7 @@ def diarize(
         if round_ == _MOST_ROUNDS - 1 or (round_ and np.mean(owners != before) < 0.002):
             break
         sums, sizes = summed()
-        same = cluster(sums, sizes, scales, priors, fewest=fewest, groups=groups)
+        same = cluster(sums, sizes, scales, priors, fewest=fewest, groups=groups, leniency=priors.leniency)
         if same.max() + 1 < len(groups):
             owners = np.append(same, NOBODY)[owners]
             groups = np.array([groups[same == who].max() for who in range(same.max() + 1)])

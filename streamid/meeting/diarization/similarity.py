@@ -69,12 +69,17 @@ def purity(scale: Doubles, blocks: float) -> float:
 
 
 @kernel
-def llr_of_cosine(scale: Doubles, cosine: float, blocks: float, other_blocks: float) -> float:
-    """One model's log-likelihood ratio of one speaker against two."""
+def llr_of_cosine(
+    scale: Doubles, cosine: float, blocks: float, other_blocks: float, leniency: float
+) -> float:
+    """One model's log-likelihood ratio of one speaker against two.
+
+    It is 0 midway between what is expected of each. At a `leniency` of 1, it is 0 at what is expected of two.
+    """
     best = purity(scale, blocks) * purity(scale, other_blocks)
     one, two = math.atanh(best * scale[_SELVES]), math.atanh(best * scale[_STRANGERS])
     seen = math.atanh(min(max(cosine, -0.999), 0.999))
-    return float(scale[_SHARPNESS] * (one - two) * (seen - (one + two) / 2))
+    return float(scale[_SHARPNESS] * (one - two) * (seen - two - (1 - leniency) * (one - two) / 2))
 
 
 @kernel
@@ -82,7 +87,7 @@ def llr(scales: Doubles, one: Floats, blocks: Floats, other: Floats, other_block
     total = 0.0
     for part, scale in enumerate(scales):
         cosine = product(scale, one, other) / (length(scale, one) * length(scale, other))
-        total += llr_of_cosine(scale, cosine, blocks[part], other_blocks[part])
+        total += llr_of_cosine(scale, cosine, blocks[part], other_blocks[part], 0.0)
     return total
 
 

@@ -15,7 +15,7 @@ def test_the_expected_cosines_of_one_speaker_and_of_two_have_opposite_ratios():
     (scale,) = scales()
     best = purity(scale, 20.0) ** 2
     one, two = (
-        llr_of_cosine(scale, best * true, 20.0, 20.0) for true in (1 - TRAITS.drift, TRAITS.strangers)
+        llr_of_cosine(scale, best * true, 20.0, 20.0, 0.0) for true in (1 - TRAITS.drift, TRAITS.strangers)
     )
     assert one > 0 and one == pytest.approx(-two)
 
@@ -44,6 +44,17 @@ def test_a_known_count_parts_lookalikes_rather_than_halving_the_talkative():
     assert cluster(*pieces, scales(), PRIORS).max() == 1
     assert same_partition(cluster(*pieces, scales(), PRIORS, fewest=3, most=3), truth)
     assert cluster(*pieces, scales(), PRIORS, fewest=1, most=1).max() == 0
+
+
+@pytest.mark.parametrize(
+    ("cosine", "blocks", "people"), [(0.84, (900, 300), 1), (0.84, (60, 60), 2), (0.65, (900, 300), 2)]
+)
+def test_only_someone_who_has_said_much_may_have_two_manners(cosine, blocks, people):
+    room = Room(2, cosine)
+    sums = np.stack([room.blocks(who, count).sum(0) for who, count in enumerate(blocks)])
+    sizes = np.array(blocks, np.float32)[:, None]
+    assert cluster(sums, sizes, scales(), PRIORS).max() == 1
+    assert cluster(sums, sizes, scales(), PRIORS, leniency=PRIORS.leniency).max() + 1 == people
 
 
 def test_groups_stay_apart():
