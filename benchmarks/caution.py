@@ -56,7 +56,7 @@ def left_out(populations, kind):
     """Each family or source under a policy that was fitted without it."""
     everything = [[] for _ in SIZES]
     for name in dict.fromkeys(getattr(one, kind) for one in populations):
-        policy = fit_policy([one for one in populations if getattr(one, kind) != name])
+        policy = fit_policy([one for one in populations if getattr(one, kind) != name], [populations[0].view])
         row(name, by_size := measured([one for one in populations if getattr(one, kind) == name], policy))
         everything = [some + more for some, more in zip(everything, by_size, strict=True)]
     row(f"Each {kind} left out", everything)
@@ -67,7 +67,7 @@ def main():
     parser.add_argument("speech", type=Path)
     parser.add_argument("--noise", type=Path)
     parser.add_argument("--rooms", type=Path)
-    parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--draws", type=int, default=2)
     parser.add_argument("--cache", type=Path, help="keeps the simulated scores")
     parser.add_argument("--leave-out", choices=["family", "source"], action="append", default=[])
     parser.add_argument("--fit", type=Path, help="write a policy, such as streamid/data/caution.json")

@@ -14,7 +14,6 @@ LONGEST_TEST_SECONDS = 15.0
 """More speech than was seen in calibration earns no more confidence."""
 ENROLLMENT_SECONDS = (4.0, 30.0)
 _USUAL_ENROLLMENT_TERM = 0.25
-_USUAL_SPREAD = 2.5  # of true Gaussian ratios at an equal error rate of a tenth
 
 Terms = tuple[float, float, float]
 
@@ -65,14 +64,12 @@ class BandCalibration(Section):
             llrs += weight(terms) * model_scores
         return llrs
 
-    def spread(self, score_spreads: Sequence[float | None], test_seconds: Floats) -> Floats:
-        """The deviation of impostors' ratios, from that of each model's scores where it is known."""
-        if None in score_spreads:
-            return np.full(len(test_seconds), _USUAL_SPREAD, np.float32)
+    def spread(self, score_spreads: Sequence[float], test_seconds: Floats) -> Floats:
+        """The deviation of impostors' ratios, from that of each model's scores."""
         fast, slow = duration_terms(np.maximum(test_seconds, np.float32(0.1)))
         variance = np.zeros_like(fast)
         for (a, b, c), spread in zip(self.slopes, score_spreads, strict=True):
-            variance += np.square((fast * a + slow * (b + c * _USUAL_ENROLLMENT_TERM)) * (spread or 0))
+            variance += np.square((fast * a + slow * (b + c * _USUAL_ENROLLMENT_TERM)) * spread)
         return np.sqrt(variance)
 
 

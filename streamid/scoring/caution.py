@@ -29,7 +29,6 @@ MOST_STRETCH = np.float32(3)
 _STRETCHED_SPAN = np.float32(2)  # as far above the pivot as simulated stores can measure
 _PIVOT_DEVIATIONS = 2.33
 _ROOM_FOR_LOOKS = 0.7  # one look's impostors stay this far under a whole stream's
-_HALF_SURE_PEERS = 8
 _KEPT_SHARE = np.float32(0.1)
 # With these, ordinary genuine trials have no imbalance, however high they score.
 _NETWORK_SHARE, _USUAL_IMBALANCE = np.float32(0.4), np.float32(-2.5)
@@ -103,7 +102,8 @@ class Caution:
         unfamiliarity: Floats, among: Sequence[Floats],
     ) -> None:  # fmt: skip
         """`spreads` has each model's `score_spread`. The last two are of the enrolments, as for `Peers`."""
-        self._view, self._calibration, self._spreads = view, calibration, spreads
+        self._view, self._calibration = view, calibration
+        self._spreads = [] if None in spreads else [spread for spread in spreads if spread]
         self.peers = peers = Peers(unfamiliarity, () if view == "scores" else among)
         self._weights = policy.weights(view, peers.count)
         self.pivot = calibration.threshold(PIVOT_RATE)
@@ -114,7 +114,11 @@ class Caution:
         llrs, seconds, unfamiliarity, raw_scores, likeness = comparison
         voices = np.ones((len(seconds), len(VOICE_SIGNS)), np.float32)
         voices[:, 1], voices[:, 2] = 2 / (np.maximum(seconds, 1) + 1), unfamiliarity
-        spread = self._calibration.spread(self._spreads, seconds)
+        spread = (
+            self._calibration.spread(self._spreads, seconds)
+            if self._spreads
+            else self.peers.tail_spread(llrs)
+        )
         deviations = (llrs - np.float32(self.pivot - _ROOM_FOR_LOOKS)) / spread[:, None]
         scores = self.peers.score_excess(deviations + np.float32(_PIVOT_DEVIATIONS))
         alike = imbalance = np.zeros_like(scores)
@@ -127,10 +131,14 @@ class Caution:
 
     def __call__(self, llrs: Floats, signs: Signs, people: Ints) -> Floats:
         """`llrs` [voices, some], lowered. `people` says whose each is; one row serves for all."""
-        sure = np.float32(self.peers.count / (self.peers.count + _HALF_SURE_PEERS))
         signs = Signs._make(map(np.ascontiguousarray, signs))
         return _lowered(
-            np.ascontiguousarray(llrs), *signs, people, self._weights, np.float32(self.pivot), sure
+            np.ascontiguousarray(llrs),
+            *signs,
+            people,
+            self._weights,
+            np.float32(self.pivot),
+            self.peers.sureness,
         )
 
 

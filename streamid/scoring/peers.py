@@ -15,6 +15,9 @@ _NEAREST_SHARE = 0.2
 _MOST_NEAREST = 8
 _SCORE_LEAD, _LIKENESS_LEAD = 2.0, 5.0  # the most that one peer counts above the next
 _LIKENESS_SPREAD = 1.5  # of ordinary strangers, against a cohort's
+_HALF_SURE_PEERS = 8
+_USUAL_SPREAD = 2.5  # of true Gaussian ratios at an equal error rate of a tenth
+_TAIL_SHARE, _LONGEST_TAIL = 0.4, 16
 _COPY_SHARE = 0.85  # of a profile's likeness to itself; only the same recording comes this close
 _TWIN_LIKENESS, _TWIN_LEAD, _FAMILIAR = 11.5, 4.0, 1.5
 
@@ -43,6 +46,21 @@ class Peers:
             pairs = self._pooled(among)[self._distinct]
             self.overall = float(pairs[np.triu_indices(len(pairs), 1)].mean())
             self.nearest = self._excess(pairs, _LIKENESS_LEAD).diagonal()[self._voice_of]
+
+    @property
+    def sureness(self) -> np.float32:
+        """From 0 with no peers, towards 1."""
+        return np.float32(self.count / (self.count + _HALF_SURE_PEERS))
+
+    def tail_spread(self, llrs: Floats) -> Floats:
+        """[tests]: the deviation of impostors' ratios, from the upper part of each row."""
+        last = min(int(_TAIL_SHARE * self.count), _LONGEST_TAIL, llrs.shape[1] - 1)
+        if last < 4:
+            return np.full(len(llrs), _USUAL_SPREAD, np.float32)
+        # Half a rank, since the highest of all may or may not be an impostor's.
+        ranked, expected = -np.sort(-llrs, axis=1), _blom(2.5, self.count) - _blom(last + 0.5, self.count)
+        shown = (ranked[:, 2] - ranked[:, last]) / expected
+        return np.asarray(self.sureness * shown + (1 - self.sureness) * _USUAL_SPREAD, np.float32)
 
     def score_excess(self, deviations: Floats) -> Floats:
         """[tests, people]: how high each person's peers score. In a crowd, the best few columns will do."""
@@ -74,9 +92,13 @@ def _same_voice(likeness: Floats, unfamiliarity: Floats) -> Bools:
 
 @cache
 def _expected(peers: int) -> Floats:
-    """The highest few of so many standard normal values, by Blom's formula."""
+    """The highest few of so many standard normal values."""
     ranks = range(1, 1 + min(_MOST_NEAREST, math.ceil(_NEAREST_SHARE * peers)))
-    return np.array([-NormalDist().inv_cdf((rank - 0.375) / (peers + 0.25)) for rank in ranks], np.float32)
+    return np.array([_blom(rank, peers) for rank in ranks], np.float32)
+
+
+def _blom(rank: float, count: int) -> float:
+    return -NormalDist().inv_cdf((rank - 0.375) / (count + 0.25))
 
 
 @kernel

@@ -47,6 +47,13 @@ def test_a_person_is_measured_against_the_highest_of_the_others():
     np.testing.assert_allclose(Peers(np.zeros(16, np.float32)).score_excess(scores), naive, atol=1e-5)
 
 
+@pytest.mark.parametrize("spread", [1, 4])
+def test_many_peers_show_how_widely_impostors_spread(spread):
+    llrs = np.random.default_rng(0).normal(-3, spread, (200, 200)).astype(np.float32)
+    llrs[::2, 0] = 30  # half of the tests are of someone enrolled
+    assert Peers(np.zeros(200)).tail_spread(llrs).mean() == pytest.approx(spread, rel=0.15)
+
+
 def test_one_recording_under_two_names_is_not_its_own_peer():
     among = likeness_among(6, 0, np.random.default_rng(0))
     twice = [0, 0, 1, 2, 3, 4, 5]

@@ -1,7 +1,7 @@
 """The weights that refuse the fewest genuine claims while impostors stay near the set rate everywhere."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,8 @@ _STORES: dict[View, tuple[Store, ...]] = {
     "scores": (Store(1, 0.1), Store(4, 0.03), Store(10, 0.01), Store(37, 0.008)),
 }
 _MOST_CONSTANT_STRETCH = -0.3
+# Simulated stores barely settle these, and larger ones would leave ordinary people unnamed.
+_MOST_STRETCH_WEIGHTS = {"unfamiliar_enrollment": 0.3, "overall_likeness": 1.5}
 _ORDINARY_LIKENESS = 1.3  # which people reach who share only a language and a way of speaking
 _MOST_STORES = 16
 _MOST_BESIDE_STRANGERS = 19  # a larger store would leave too few of its population to be named wrongly
@@ -71,11 +73,9 @@ class _Cases(NamedTuple):
     """Of each one's genuine claims: the cases that need no caution count as much as all the others."""
 
 
-def fit_policy(populations: Sequence[Population], seed: int = 0) -> Policy:
-    rng = default_rng(seed)
-    rows = {
-        view: tuple(_fit_row(populations, one, view, rng) for one in own) for view, own in _STORES.items()
-    }
+def fit_policy(populations: Sequence[Population], views: Iterable[View] = tuple(_STORES)) -> Policy:
+    rng = default_rng(0)
+    rows = {view: tuple(_fit_row(populations, one, view, rng) for one in _STORES[view]) for view in views}
     return Policy(rows=rows)
 
 
@@ -218,6 +218,9 @@ def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
         return np.zeros(len(SIGNS))
     # Without a sign there is no stretch: the rare rates of a crowd would be out of anyone's reach.
     bounds = [(-3, _MOST_CONSTANT_STRETCH), *_bounds(usable)[1:]]
+    if usable[SIGNS.index("overall_likeness")]:
+        for sign, most in _MOST_STRETCH_WEIGHTS.items():
+            bounds[SIGNS.index(sign)] = 0, most
     weights: Doubles = minimize(cost, _start(usable), bounds=bounds, options={"maxiter": 40}).x
     weights[0] -= weights @ ordinary
     return weights

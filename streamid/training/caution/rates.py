@@ -20,12 +20,12 @@ class Rates(NamedTuple):
 
 
 def rates(
-    population: Population, policy: Policy, rng: Generator, people: int, outsiders: int = 0, *, deals: int = 1
+    population: Population, policy: Policy, rng: Generator, people: int, outsiders: int = 0
 ) -> Rates | None:
     """At the default settings. None if the population is too small for such a store."""
     settings, calibration, counts = DecisionSettings(), population.calibration, np.zeros((4, 2))
     starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
-    for store in [one for _ in range(deals) for one in population.stores(people, outsiders, rng)]:
+    for store in population.stores(people, outsiders, rng):
         target = population.target[:, store[store < population.target.shape[1]]]
         llrs, known = population.judged(store, policy)[1][:, : target.shape[1]], target.any(1)
         accepted = np.maximum.reduceat(llrs, starts) >= calibration.threshold(settings.false_accept_rate)
