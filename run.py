@@ -40,4 +40,5 @@ if __name__ == "__main__":
     requirement, module = COMMANDS[sys.argv[1]]
     install(requirement)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, and slow the other workers
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of the tests' processes compiles every import
     sys.exit(subprocess.call([PYTHON, "-m", *module, *sys.argv[2:]], cwd=ROOT))

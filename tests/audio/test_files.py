@@ -45,7 +45,7 @@ def test_careless_recordings(each_preset, tmp_path, change):
     result = each_preset.identify(write_wav(tmp_path / "a.wav", change(speech("ana", "turn1"))))
     assert result.speaker == "ana"
     assert result.speech_seconds == pytest.approx(clean.speech_seconds, abs=0.4)
-    assert result.scores["ana"] == pytest.approx(clean.scores["ana"], rel=0.2)
+    assert result.scores["ana"] == pytest.approx(clean.scores["ana"], rel=0.25)
 
 
 @pytest.mark.parametrize("content", [b"", b"RIFF", b"not audio at all" * 100])

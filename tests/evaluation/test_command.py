@@ -95,8 +95,10 @@ def test_a_list_reads_each_file_once_in_batches_of_any_size(cli, folders, tmp_pa
     (tmp_path / "list").write_text("\n".join([*lines, f"0 {names[0]} bo/absent.wav"]))
     words = "eval", "--trials", tmp_path / "list", folders[1], "--json", "--scores"
     cli(*words, tmp_path / "whole")
-    decoded, opened = Counter(), AudioSource.open
-    monkeypatch.setattr(AudioSource, "open", lambda source: decoded.update([source.name]) or opened(source))
+    decoded, opened = Counter(), AudioSource.open_mono
+    monkeypatch.setattr(
+        AudioSource, "open_mono", lambda source: decoded.update([source.name]) or opened(source)
+    )
     monkeypatch.setattr(scoring, "_VOICES_A_BATCH", 4)
     outcome = cli(*words, tmp_path / "batched")
     assert [decoded[str(folders[1] / name)] for name in names] == [1] * 6

@@ -17,7 +17,7 @@ DEPTH = 6
 
 _PURE = 0.97
 _FEWEST_FRAMES = 40  # to split a node
-_INVERSE_DECAY = 0.003
+_DECAY = 333.333
 
 
 def load(settings: RecognitionSettings) -> TreeNetworks:
@@ -40,7 +40,7 @@ class TreeNetworks(VotingModel):
                 return
             # With the sides weighted equally, even a node that is mostly one side's is split.
             balanced = len(here) / 2 / np.where(own[here], ours, theirs)
-            perceptron = LogisticRegression(C=_INVERSE_DECAY, solver="newton-cholesky", tol=1e-2)
+            perceptron = LogisticRegression(alpha=_DECAY, solver="newton-cholesky", tol=1e-2)
             perceptron.fit(frames[here].astype(float), own[here], balanced)
             right = frames[here] @ perceptron.coef_[0] + perceptron.intercept_ > 0
             if right.any() and not right.all():

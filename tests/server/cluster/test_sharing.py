@@ -109,6 +109,11 @@ async def test_a_claim_reaches_the_server_that_has_the_call(start_peer):
             assert (await claim("name=bo", stream))[0] == 200
 
 
+async def last_call_ended(server):
+    """Until word of that has come, a new subscriber would be told of it too."""
+    await eventually(lambda: not any(server.running.services.sinks.hub.calls.records(live=True)))
+
+
 async def test_failed_and_open_claims_count_on_every_server_even_a_new_one(start_peer):
     limits = {"max_failed_claims": 2}
     one, other = await start_peer(calls=limits), await start_peer(calls=limits)
@@ -117,9 +122,11 @@ async def test_failed_and_open_claims_count_on_every_server_even_a_new_one(start
     outcomes = await asyncio.gather(*at_once, return_exceptions=True)
     assert sum(not isinstance(outcome, LockedError) for outcome in outcomes) == 8
     for server in (one, other):
+        await last_call_ended(server)
         assert verdicts(await call(server, Twilio({"claim": "bo"}), STRANGER)) == ["reject"]
     for server in (await start_peer(calls=limits), one, other):
         for name in ("bo", "ana"):
+            await last_call_ended(server)
             assert verdicts(await call(server, Twilio({"claim": name}), BO[:8000])) == ["locked"]
 
 

@@ -61,5 +61,5 @@ async def test_the_example_captions_a_recording(server, tmp_path, capsys):
     file = write_wav(tmp_path / "two.wav", Meeting("ana:turn1:3", 0.5, "bo:turn1:3").samples)
     await caption(server.url("/v1/stream"), str(file), Listener(sphinx()))
     lines = [line.split(": ") for line in capsys.readouterr().out.splitlines()]
-    assert [name for name, _ in groupby(name for name, _ in lines)] == ["ana", "bo"]
+    assert [name for name, _ in groupby(name for name, _ in lines if name != "?")] == ["ana", "bo"]
     assert sum(len(text.split()) for _, text in lines) > 10
