@@ -57,7 +57,8 @@ def test_labels_are_named_joined_and_enrolled_for_the_next_meeting(cli, file, tm
     refused = cli("label", file, "--json", "--enroll", "Speaker_1=bo")
     assert refused.status == 2 and {r["speaker"] for r in refused.records} == {"ana", "bo"}
     guest = write_wav(tmp_path / "guest.wav", Meeting("stranger:enroll", "ana:turn2").samples)
-    assert "Enrolled Cy" in cli("label", guest, "--enroll", "Speaker 1=Cy").err
+    assert "Enrolled Cy" in cli("label", guest, "--enroll", "Speaker 1=Cy", "--consent", "said yes").err
+    assert cli("speakers", "show", "Cy", "--json").records[0]["consent"]["method"] == "said yes"
     assert {r["speaker"] for r in cli("label", file, "--json").records} == {"ana", "bo", "Cy"}
 
 

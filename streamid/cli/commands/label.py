@@ -18,6 +18,7 @@ from streamid.cli.options import (
 )
 from streamid.cli.output import note
 from streamid.cli.reading import reads_recordings
+from streamid.consent import Consent
 from streamid.errors import UsageError
 from streamid.transcripts.formats import Format, file_lines
 from streamid.transcripts.words import Cue
@@ -72,6 +73,9 @@ def label(
     insist: Annotated[
         bool, typer.Option("--insist", help="As for `streamid enroll`.", rich_help_panel=_NAMING)
     ] = False,
+    consent: Annotated[
+        str | None, typer.Option(metavar="HOW", help="As for `streamid enroll`.", rich_help_panel=_NAMING)
+    ] = None,
     segmenter: SegmenterOption = None,
     store: StoreOption = None,
     config: ConfigOption = "default",
@@ -86,6 +90,7 @@ def label(
     from streamid.transcripts.reading import read_transcript
 
     check_speakers(speakers)
+    agreed = None if consent is None else Consent(consent)
     reviewed = bool(review or samples or names or enrollments)
     if live and (speakers or reviewed):
         raise UsageError("--live cannot be used with --speakers, --review, --samples, --name or --enroll")
@@ -112,7 +117,7 @@ def label(
                 labels.write_samples(samples)
             if review:
                 labels.ask()
-            labels.enroll(recognizer, batch, insist=insist)
+            labels.enroll(recognizer, batch, insist=insist, consent=agreed)
             turns = labels.turns()
         _write(turns, output_format, cues, path.stem)
     raise typer.Exit(batch.status)

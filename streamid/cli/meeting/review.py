@@ -14,6 +14,7 @@ from streamid.audio.microphone import play
 from streamid.audio.source import AudioSource
 from streamid.cli.batch import Batch
 from streamid.cli.output import complain, note
+from streamid.consent import Consent
 from streamid.errors import DeviceError, EnrollmentError, UsageError
 from streamid.meeting.events import Turn
 from streamid.meeting.excerpts import excerpts
@@ -66,14 +67,14 @@ class Review:
             while label in self._speech and not self._ask_about(label):
                 pass
 
-    def enroll(self, recognizer: Recognizer, batch: Batch, *, insist: bool) -> None:
+    def enroll(self, recognizer: Recognizer, batch: Batch, *, insist: bool, consent: Consent | None) -> None:
         """A refusal leaves the name in the turns, and the others enrolled."""
         for label in self._to_enroll:
             with batch.item():
                 if label not in self._speech:
                     raise EnrollmentError(f"{label} never speaks alone, so cannot be enrolled")
                 clip = replace(self._speech[label], source=label)
-                enrollment = recognizer.enroll(self._names[label], [clip], insist=insist)
+                enrollment = recognizer.enroll(self._names[label], [clip], insist=insist, consent=consent)
                 self._enrolled.add(enrollment.name)
                 note(f"Enrolled {enrollment.name} on {enrollment.added_seconds:.0f} s of speech.")
 

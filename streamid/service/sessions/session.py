@@ -54,7 +54,8 @@ class Session:
             if self.stream and isinstance(last := self.stream.task.result, Verification):
                 await self.claims.note(last)  # the client may have left before it was announced
             await self.claims.close(self._speech_seconds)
-        await self.report.end(self.stream.seconds if self.stream else 0.0, error, reason, **self.outcome())
+        seconds = self.stream.seconds if self.stream else self.result.time if self.result else 0.0
+        await self.report.end(seconds, error, reason, **self.outcome())
 
     def outcome(self) -> dict[str, Any]:
         """The fields of the `end` event."""
