@@ -82,8 +82,9 @@ class People:
         return tag.name if (tag := self._tags.get(voice)) and not tag.fixed else None
 
     def fixed_label(self, voice: Voice) -> str | None:
-        """The label that the user has given it, if any."""
-        return tag.label if (tag := self._tags.get(voice)) and tag.fixed else None
+        """The label that the user has given it, or its own if they have merged another into that."""
+        given, own = {tag.label for tag in self._tags.values() if tag.fixed}, self._tags.get(voice, _Tag())
+        return next((label for label in (own.name, own.number) if label in given), None)
 
     def number(self, voice: Voice) -> str | None:
         return tag.number if (tag := self._tags.get(voice)) else None
@@ -109,7 +110,9 @@ class People:
             self._tags[kept] = winner
         if loser.number is None or any(tag.number == loser.number for tag in self._tags.values()):
             return []
-        return [self._correct(loser.number, winner, "same_voice", time)]
+        # A relabel cannot be undone, so it goes to the number that is kept behind an uncertain name.
+        to = replace(winner, name=None) if winner.number else winner
+        return [self._correct(loser.number, to, "same_voice", time)]
 
     def name(self, speaker: str, name: str, time: float) -> Relabel:
         self.voices(speaker)

@@ -4,7 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from streamid.config.decisions import DecisionSettings
+from streamid.meeting.diarization.tracker import Voice
 from streamid.meeting.matching import Matcher
+from streamid.meeting.people import People
 from streamid.scoring.gallery import Scores
 
 
@@ -72,6 +74,16 @@ def test_words_carry_a_name_only_if_they_fit_it_and_are_unlikely_a_newcomers():
     assert vouches(0, -9) and vouches(5, 0)
     assert not vouches(-5, -99) and not vouches(0, -3) and not vouches(0, -9, rate=1e-5)
     assert not vouches(9, -9, name="removed")
+
+
+def test_joining_two_voices_gives_no_earlier_turn_an_uncertain_name():
+    people, kept, gone = People(matcher(), {"ana"}), Voice(), Voice()
+    assert [people.label(kept), people.label(gone)] == ["Speaker 1", "Speaker 2"]
+    assert people.recognize(kept, scores_of({"ana": 5}), 10, 0) == []
+    assert [(event.speaker, event.name) for event in people.join(gone, kept, 0)] == [
+        ("Speaker 2", "Speaker 1")
+    ]
+    assert people.label(kept) == "ana"
 
 
 def assigned(*llrs, taken=(), cosine=0.3):

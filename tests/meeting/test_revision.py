@@ -67,6 +67,14 @@ def test_the_users_corrections_stand_and_live_numbers_stay(recognizer):
         assert meeting.labels(timeline.result().turns) == ["Dee", two, "Dee", "Dee", "Dee", two]
 
 
+@pytest.mark.parametrize(("speaker", "into"), [("Speaker 1", "ana"), ("ana", "Speaker 1")])
+def test_a_merge_stands_though_neither_label_was_named_by_the_user(recognizer, speaker, into):
+    meeting = Meeting(*THREE, 1)
+    meeting.events(recognizer, task := Label())
+    task.merge(speaker, into).result()
+    assert meeting.labels(task.revise().result().turns) == [into, "bo", into, into, into, "bo"]
+
+
 def test_revising_changes_no_live_label(recognizer):
     first, second = np.split(Meeting(*THREE).samples, [20 * RATE])
     stream = recognizer.stream(task := Label(), FLOATS)
