@@ -54,6 +54,8 @@ class Speech:
     def name_onset(self, turn: SpeakerTurn) -> None:
         """Give a voice's first moments, which had no label, to the turn that goes on from them."""
         unnamed, own = self._stretches.get(None), self._stretches.get(turn.speaker)
+        if own and turn.enrolled:
+            return  # the name was withheld from words that may be someone else's
         if unnamed and unnamed[-1].end == turn.start and not (own and own[-1].end >= turn.start):
             self.add(replace(unnamed.pop(), speaker=turn.speaker))
 

@@ -1,8 +1,9 @@
 import pytest
 
-from streamid import CapacityError, LabelWords, UsageError, Words
+from streamid import CapacityError, LabelWords, Turn, UsageError, Words
 from streamid.meeting import words as module
 from streamid.transcripts import Word
+from streamid.transcripts.attribution import Speech
 from tests.meeting.support import FLOATS, Meeting, silence
 
 MEETING = Meeting("ana:turn1:4", "stranger:turn3:4", "bo:turn1:4")
@@ -45,6 +46,14 @@ def test_late_words_follow_names_and_merges(recognizer):
     assert said(stream.finish()) == [("ana", "ana", True), ("stranger", "Cy", False), ("bo", "ana", True)]
     with pytest.raises(UsageError, match="before the stream's end"):
         task.add_words(MIDDLES).result()
+
+
+def test_a_voices_first_moments_get_its_name_but_words_that_it_was_withheld_from_do_not():
+    speech = Speech()
+    for start, speaker in enumerate([None, "ana", None, "ana"]):
+        speech.name_onset(turn := Turn(9, start, start + 1, speaker, speaker is not None, final=True))
+        speech.add(turn)
+    assert [(one.start, one.speaker) for one in speech] == [(0, "ana"), (2, None), (3, "ana")]
 
 
 def test_old_turns_are_forgotten(recognizer, monkeypatch):
