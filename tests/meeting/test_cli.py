@@ -46,6 +46,8 @@ def test_a_file_gets_the_revised_timeline_of_a_live_stream(cli, file, recognizer
 def test_a_sample_of_each_label_holds_that_voice_and_is_private(cli, file, tmp_path, recognizer):
     folder = tmp_path / "who/is"
     assert cli("label", file, "--samples", folder).status == 0
+    (folder / "ana.wav").chmod(0o644)
+    assert cli("label", file, "--samples", folder).status == 0
     heard = {path.stem: recognizer.identify(path).speaker for path in folder.iterdir()}
     assert heard == {"ana": "ana", "bo": "bo", "Speaker_1": None}
     assert sys.platform == "win32" or (folder / "ana.wav").stat().st_mode & 0o777 == 0o600

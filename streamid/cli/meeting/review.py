@@ -123,9 +123,10 @@ def _input(prompt: str) -> str:
 
 
 def _write(path: Path, clip: Clip) -> None:
+    path.unlink(missing_ok=True)  # or an earlier file's permissions would stay
     with (
-        open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as raw,
-        wave.open(raw) as file,
+        open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as raw,
+        wave.open(raw, "wb") as file,
     ):
         file.setparams((1, 2, clip.rate, len(clip.samples), "NONE", ""))
         file.writeframes(clip.samples.tobytes())
