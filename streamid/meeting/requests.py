@@ -40,6 +40,9 @@ class Requests:
                 except StreamIdError as refusal:
                     future.set_exception(refusal)
                     continue
+                except Exception as fault:
+                    future.set_exception(fault)
+                    raise
                 future.set_result(answer)
                 if isinstance(answer, Event):
                     events.append(answer)
