@@ -145,10 +145,11 @@ class PretrainedAttention(Attention):
         if due:
             self._seconds_to_check = _PRETRAINED_REST_SECONDS
         for band, statistics, listener, step in steps:
-            own, last = self._spans[band][0], self._spans[band][-1]
-            statistics.band_seconds.setdefault(band, 0.0)
-            vector = statistics.vectors.setdefault(band, np.zeros(last.stop, np.float32))
-            vector[own] += listener.statistics(step, next(embeddings) if step.stretch else None)
+            spans = self._spans[band]
+            if band not in statistics.vectors:
+                statistics.add_held_back(band, np.zeros(spans[-1].stop, np.float32))
+            vector = statistics.vectors[band]
+            vector[spans[0]] += listener.statistics(step, next(embeddings) if step.stretch else None)
 
 
 def _speech(block: Block) -> Speech | None:

@@ -164,10 +164,7 @@ class Pipeline:
             blocks.append(_empty_block(track, track.seconds))
             for band, state in track.model_states.items():
                 if (vector := self.ensemble.flush(state, band)) is not None:
-                    blocks[-1].statistics.vectors[band], blocks[-1].statistics.band_seconds[band] = (
-                        vector,
-                        0.0,
-                    )
+                    blocks[-1].statistics.add_held_back(band, vector)
         if task.pace is not Pace.ROLLING:
             yield from track.attention.prepare(blocks)
             for part in task.parts():

@@ -15,7 +15,7 @@ import numpy as np
 from streamid.config.decisions import DecisionSettings
 from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
-from streamid.tasks.ranking import Candidates
+from streamid.tasks.ranking import LEAD, Candidates
 
 _FOUND_SHARE = 0.1
 _TWO_SITTINGS = 0.6  # of one person have about this cosine, or more
@@ -23,7 +23,6 @@ _TWINS = 0.75  # one pair of training speakers in ten has this cosine, in one ro
 _TWIN_SHARE = 0.5  # so few guests get this chance that it uses little of the rate
 _HELD_ALLOWANCE = 0.5  # a name, once given, does not flicker at the threshold
 _RIVALRY = 5.0  # a name that fits another voice this much better is out of the question
-_LEAD = 2.0  # over the runner-up; between two close people, a number beats a guess
 _CERTAIN = 3.5  # over the threshold: room for all of a meeting's looks
 _IN_DOUBT = 2.5  # under it
 _DOUBT_SECONDS = 2.0
@@ -83,7 +82,7 @@ class Matcher:
             return best[name] - threshold + _HELD_ALLOWANCE * (name == held)
 
         name, *others = sorted(best, key=margin, reverse=True)
-        leads = name == held or not others or margin(name) - margin(others[0]) >= _LEAD
+        leads = name == held or not others or margin(name) - margin(others[0]) >= LEAD
         convincing = margin(name) >= 0 and leads and seconds >= self._settings.min_speech_seconds
         in_doubt = not convincing and margin(name) > -_IN_DOUBT and seconds < _DOUBT_SECONDS
         return Match(name, best[name], convincing, convincing and margin(name) >= _CERTAIN, in_doubt)

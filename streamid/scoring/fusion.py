@@ -74,11 +74,10 @@ class Ensemble:
         """0 where the witness has heard nothing. The first models' `probes` of these voices save work."""
         if self.witness is None:
             return np.zeros(len(voices), np.float32)
-        number = self.listeners.index(self.witness)
-        span, seconds = self.spans[band][number], seconds_of(voices, band)
+        number, seconds = self.listeners.index(self.witness), seconds_of(voices, band)
         if number < len(probes):
             return self.witness.unfamiliarity(probes[number], seconds, band)
-        statistics = stack(voices, band, span)
+        statistics = stack(voices, band, self.witness_span(band))
         profiles = self.witness.profiles(statistics, band)
         return np.where(
             statistics[:, 0] > 0, self.witness.unfamiliarity(profiles, seconds, band), np.float32(0)

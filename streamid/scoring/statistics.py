@@ -33,6 +33,10 @@ class Statistics:
         wide = self.band_seconds.get(Band.WIDE, 0.0)
         return Band.WIDE if wide > self.seconds / 2 else Band.NARROW
 
+    def add_held_back(self, band: Band, vector: Floats) -> None:
+        """In a band that is not here yet. Its seconds were counted when the speech came."""
+        self.vectors[band], self.band_seconds[band] = vector, 0.0
+
     def add(self, other: Statistics, keep: float = 1.0) -> None:
         """Scale what is here by `keep`, then add `other`."""
         self.seconds = keep * self.seconds + other.seconds

@@ -15,7 +15,7 @@ from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.shortlist import UNSCORED
 from streamid.tasks.events import Status
 
-_LEAD = 2.0  # over the runner-up; between two close voices, "undecided" beats a guess
+LEAD = 2.0  # over the runner-up; between two close voices, "undecided" beats a guess
 _UNKNOWN_BELOW = math.log(0.02)  # a person's own ratio falls under ln(rate) at no more than that rate
 _UNKNOWN_ODDS = math.log(0.001)  # of anyone enrolled; in a crowd, someone is always a little alike
 _UNKNOWN_AFTER_SECONDS = 1.5
@@ -84,7 +84,7 @@ class Ranking:
         if not self.names:
             return False
         lowered = self.scored.plain.llr(self.names[self.best]) - self.best_llr
-        return self.margin(settings) + lowered >= 0 and (self.margin(settings) < 0 or self._lead < _LEAD)
+        return self.margin(settings) + lowered >= 0 and (self.margin(settings) < 0 or self._lead < LEAD)
 
     def only_status(self, seconds: float, settings: DecisionSettings) -> Status:
         """Of speech that gets this look and no other."""
@@ -96,7 +96,7 @@ class Ranking:
             if (self.probability(settings) or 0) >= settings.min_probability:
                 return "identified"
         elif passed and seconds >= settings.min_speech_seconds:
-            return "identified" if self._lead >= _LEAD else "undecided"
+            return "identified" if self._lead >= LEAD else "undecided"
         crowd = min(0.0, _UNKNOWN_ODDS + math.log(max(1, len(self.names))))
         stranger = self.best_llr < max(_UNKNOWN_BELOW, crowd)
         return "unknown" if stranger and seconds >= _UNKNOWN_AFTER_SECONDS else "undecided"
