@@ -21,9 +21,9 @@ _LARGEST_EVENT_BYTES = 1 << 25  # the timeline of a day's meeting
 class ServerError(StreamIdError):
     """The server refused or ended the stream. `code` is the server's, or `connection`."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, reason: str | None = None) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.reason = code, reason
 
 
 class RemoteStream:
@@ -67,7 +67,7 @@ class RemoteStream:
         except ConnectionClosed as error:
             raise ServerError("connection", f"the connection closed early: {error}") from error
         if event["type"] == "error":
-            raise ServerError(event["code"], event["message"])
+            raise ServerError(event["code"], event["message"], event.get("reason"))
         if event["type"] == "end":
             self.result = event.get("result")
         return event

@@ -5,12 +5,22 @@ It writes an option as the library and the network do, as in `channel`; the comm
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, Literal
+
+Objection = Literal[
+    "too_little_speech", "poor_quality", "two_voices", "odd_recording", "wrong_voice", "double", "watchlist",
+    "opted_out", "full", "other_model",
+]  # fmt: skip
 
 
 class StreamIdError(Exception):
     """The base of the tree. `code` is what the websocket reports."""
 
     code = "error"
+
+    def to_dict(self) -> dict[str, Any]:
+        """As the network reports it."""
+        return {"code": self.code, "message": str(self)}
 
     @classmethod
     @contextmanager
@@ -70,21 +80,16 @@ class NotEnrolledError(StreamIdError):
 
 
 class EnrollmentError(StreamIdError):
-    """Speech that cannot be enrolled."""
+    """Speech that cannot be enrolled. `resembles` is a `double`'s other name, if the caller may see it."""
 
     code = "enrollment_refused"
 
+    def __init__(self, message: str, reason: Objection | None = None, resembles: str | None = None) -> None:
+        super().__init__(message)
+        self.reason, self.resembles = reason, resembles
 
-class WrongVoiceError(EnrollmentError):
-    """Speech for a name that someone else's voice holds."""
-
-
-class DoubleError(EnrollmentError):
-    """A voice that is enrolled under another name."""
-
-
-class OptedOutError(EnrollmentError):
-    """A name whose person has opted out."""
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"reason": self.reason, "resembles": self.resembles}
 
 
 class LockedError(StreamIdError):

@@ -57,6 +57,8 @@ class Refusal(Event):
     audience: ClassVar[Audience] = "subscribers"
     code: str
     message: str
+    reason: str | None = None
+    resembles: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

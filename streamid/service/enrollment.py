@@ -55,7 +55,7 @@ class Registrar:
             (enrolled,) = self._voices.stored([kept])
             if kept and not enrolled.seconds:
                 raise EnrollmentError(
-                    f"{name!r} has a profile of another model only; replace it to start afresh"
+                    f"{name!r} has a profile of another model only; replace it to start afresh", "other_model"
                 )
             known = {entry.digest for entry in kept}
             new = [one for one in heard if one.recording.digest not in known]
@@ -94,7 +94,8 @@ class Registrar:
             yield from rest
         if given and not kept:
             raise EnrollmentError(
-                f"nobody speaks but {', '.join(map(repr, names))}, whose speech is left out"
+                f"nobody speaks but {', '.join(map(repr, names))}, whose speech is left out",
+                "too_little_speech",
             )
 
     def _check_voices(
@@ -153,12 +154,15 @@ class Registrar:
         missing = math.ceil(10 * (least - held - added)) / 10
         if not any_speech:
             needed = f"; {missing:g} more seconds of speech are needed" if missing > 0 else ""
-            raise EnrollmentError(f"no speech found for {name!r}, only silence, tones or noise{needed}")
+            raise EnrollmentError(
+                f"no speech found for {name!r}, only silence, tones or noise{needed}", "too_little_speech"
+            )
         if missing > 0:
             raise EnrollmentError(
-                f"too little speech for {name!r}: {held + added:.1f} s; {missing:g} more seconds are needed"
+                f"too little speech for {name!r}: {held + added:.1f} s; {missing:g} more seconds are needed",
+                "too_little_speech",
             )
         if added and held >= most:
             raise EnrollmentError(
-                f"{name!r} already has {held:.0f} s of speech, the most kept; replace to start afresh"
+                f"{name!r} already has {held:.0f} s of speech, the most kept; replace to start afresh", "full"
             )

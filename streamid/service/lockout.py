@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from streamid.config.calls import CallSettings
 from streamid.consent import now
-from streamid.errors import LockedError, StoreError, WrongVoiceError
+from streamid.errors import EnrollmentError, LockedError, StoreError
 from streamid.service.grants import Grant
 from streamid.service.journal import Journal
 from streamid.store import claims
@@ -46,7 +46,7 @@ def joining(database: Database, name: str, grant: Grant, settings: CallSettings)
             raise LockedError(_LOCKED)
     try:
         yield
-    except WrongVoiceError:
+    except EnrollmentError:
         if person:
             with database.writing() as tables:
                 claims.put(tables, person.id, new_id(), Try(now(), _FAILED_JOIN))

@@ -277,7 +277,7 @@ class Recognizer:
     def conclude(self, task: Task, time: float) -> list[Event]:
         """Store the enrolments of a stream that was finished."""
         if any(isinstance(part, Call) and part.alerted for part in task.parts()):
-            raise EnrollmentError("the voice is on the watchlist")
+            raise EnrollmentError("the voice is on the watchlist", "watchlist")
         events: list[Event] = []
         for part in task.parts():
             if isinstance(part, Enroll):

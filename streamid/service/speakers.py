@@ -11,7 +11,7 @@ from typing import Self
 
 from streamid.config import Config, load_config
 from streamid.consent import Consent, now
-from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError, OptedOutError
+from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError
 from streamid.names import normal_name
 from streamid.service.grants import Grant
 from streamid.service.lockout import is_locked, window_start
@@ -231,7 +231,9 @@ class Store:
         if self.is_listed_name(request.name) or (person and self.is_listed(person)):
             self.grant.require("manage", "enrol under this name")
         if person and person.state == "opted_out":
-            raise OptedOutError(f"{request.name!r} has opted out; an operator must lift that first")
+            raise EnrollmentError(
+                f"{request.name!r} has opted out; an operator must lift that first", "opted_out"
+            )
 
     def add(self, request: EnrollmentRequest, new: Sequence[Recording], *, expected: list[Entry]) -> bool:
         """Commit an enrolment whose speech was judged against `expected`. False if those have changed."""

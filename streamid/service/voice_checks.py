@@ -8,7 +8,7 @@ import numpy as np
 from streamid.audio.clips import Clip
 from streamid.config import Config
 from streamid.engine.voices import Voices
-from streamid.errors import DoubleError, EnrollmentError, WrongVoiceError
+from streamid.errors import EnrollmentError
 from streamid.frontend.quality import Quality
 from streamid.meeting.two_voices import divisions
 from streamid.scoring.gallery import Gallery, Scores
@@ -50,7 +50,7 @@ def require_verifiable(name: str, quality: Quality) -> None:
         )
     else:
         return
-    raise EnrollmentError(f"{name!r} could not be verified safely: the speech {fault}")
+    raise EnrollmentError(f"{name!r} could not be verified safely: the speech {fault}", "poor_quality")
 
 
 def require_alone(name: str, new: list[Heard], grant: Grant) -> None:
@@ -58,11 +58,12 @@ def require_alone(name: str, new: list[Heard], grant: Grant) -> None:
         if not any(division.odds > 0 for division in divisions(one.clip, one.voice.band)):
             continue
         if grant.interface == "call":
-            raise EnrollmentError("more than one person speaks; stream the caller's side alone")
+            raise EnrollmentError("more than one person speaks; stream the caller's side alone", "two_voices")
         raise EnrollmentError(
             f"{one.clip.source}: more than one person speaks; give a recording of {name!r} alone, or their "
             f"`channel`; {'' if 'manage' in grant.scopes else 'with the scope `manage`, '}leave out an "
-            "enrolled person with `without`, or use `insist` if it is one person"
+            "enrolled person with `without`, or use `insist` if it is one person",
+            "two_voices",
         )
 
 
@@ -74,8 +75,9 @@ def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: 
 
     voices = [one.voice for one in new]
     if enrolled.seconds and llr(Statistics.total(voices), enrolled) < _DIFFERENT_VOICE_BELOW:
-        raise WrongVoiceError(
-            f"this is a different voice from the one enrolled as {name!r}; use another name, or replace"
+        raise EnrollmentError(
+            f"this is a different voice from the one enrolled as {name!r}; use another name, or replace",
+            "wrong_voice",
         )
     if len(new) > 1:
         rests = (Statistics.total([enrolled, *voices[:i], *voices[i + 1 :]]) for i in range(len(new)))
@@ -83,7 +85,9 @@ def require_one_voice(name: str, enrolled: Statistics, new: list[Heard], judge: 
             zip(map(llr, voices, rests, strict=True), [one.clip.source for one in new], strict=True)
         )
         if lowest < _ODD_RECORDING_BELOW:
-            raise EnrollmentError(f"{odd}: a different voice from the rest of the speech for {name!r}")
+            raise EnrollmentError(
+                f"{odd}: a different voice from the rest of the speech for {name!r}", "odd_recording"
+            )
 
 
 def require_accepted(name: str, enrolled: Statistics, new: list[Heard], judge: Gallery) -> None:
@@ -93,7 +97,7 @@ def require_accepted(name: str, enrolled: Statistics, new: list[Heard], judge: G
     if whole.llr(name) < whole.threshold(JOINING_RATE) or any(
         p.plain.llr(name) < _DIFFERENT_VOICE_BELOW for p in parts
     ):
-        raise WrongVoiceError(f"this voice was not accepted as the one enrolled as {name!r}")
+        raise EnrollmentError(f"this voice was not accepted as the one enrolled as {name!r}", "wrong_voice")
 
 
 def require_unlisted(new: list[Heard], gallery: Gallery, config: Config, grant: Grant) -> None:
@@ -105,7 +109,8 @@ def require_unlisted(new: list[Heard], gallery: Gallery, config: Config, grant: 
         if listed := suspect(scores, rate, math.log(2 * len(voices)) if number else 0):
             raise EnrollmentError(
                 "the voice is on the watchlist"
-                + f", as {listed!r}" * ("manage" in grant.scopes and grant.may_see_names)
+                + f", as {listed!r}" * ("manage" in grant.scopes and grant.may_see_names),
+                "watchlist",
             )
 
 
@@ -127,12 +132,14 @@ def require_no_double(
     ):
         return other if grant.may_see_names else None
     if grant.may_see_names:
-        raise DoubleError(
+        raise EnrollmentError(
             f"{name!r} has the same voice as {other!r}, who is enrolled; "
-            f"rename {other!r}, or use `insist` if they are two people"
+            f"rename {other!r}, or use `insist` if they are two people",
+            "double",
+            other,
         )
-    raise DoubleError(
-        "this voice is enrolled under another name; an operator can rename that person, or insist"
+    raise EnrollmentError(
+        "this voice is enrolled under another name; an operator can rename that person, or insist", "double"
     )
 
 

@@ -64,9 +64,9 @@ each_way = pytest.mark.parametrize("enroll", [by_stream, by_call, by_meeting, by
 
 
 def refusal(events):
-    """Its code and message, or None if the speech was stored."""
+    """Its code, reason and message, or None if the speech was stored."""
     if refusals := [event for event in events if "code" in event]:
-        return f"{refusals[0]['code']}: {refusals[0]['message']}"
+        return f"{refusals[0]['code']}: [{refusals[0].get('reason')}] {refusals[0]['message']}"
     assert of_type(events, "enrollment")
     return None
 
@@ -79,10 +79,10 @@ async def server(start_server):
 @each_way
 async def test_speech_joins_a_name_only_if_it_is_accepted(server, recognizer, monkeypatch, enroll):
     before = recognizer.store.person("bo")
-    assert "not accepted" in refusal(await enroll(server, "stranger", "bo", "operator"))
+    assert "[wrong_voice]" in refusal(await enroll(server, "stranger", "bo", "operator"))
     with monkeypatch.context() as patch:  # a voice that is merely not unlike bo's
         patch.setattr(Scores, "llr", lambda scores, name: scores.threshold(0.002))
-        assert "not accepted" in refusal(await enroll(server, "stranger", "bo", "operator"))
+        assert "[wrong_voice]" in refusal(await enroll(server, "stranger", "bo", "operator"))
     assert recognizer.store.person("bo").recordings == before.recordings
     assert refusal(await enroll(server, "bo", "bo", "page", "turn1")) is None
 
@@ -112,7 +112,9 @@ async def test_only_a_manager_enrols_on_the_watchlist(server, recognizer, enroll
 @each_way
 async def test_a_listed_voice_cannot_enrol(server, recognizer, enroll):
     recognizer.store.rename("bo", "watchlist-secret")
-    assert refusal(await enroll(server, "bo", "cy", "page")).endswith("the voice is on the watchlist")
+    assert refusal(await enroll(server, "bo", "cy", "page")).endswith(
+        "[watchlist] the voice is on the watchlist"
+    )
     with pytest.raises(EnrollmentError, match="on the watchlist"):
         recognizer.enroll("cy", recording("bo", "turn1"))
     assert len(recognizer.store.speakers()) == 2
@@ -121,7 +123,7 @@ async def test_a_listed_voice_cannot_enrol(server, recognizer, enroll):
 @each_way
 async def test_an_opt_out_holds(server, recognizer, enroll):
     recognizer.store.opt_out("bo")
-    assert "opted out" in refusal(await enroll(server, "bo", "bo", "operator"))
+    assert "[opted_out]" in refusal(await enroll(server, "bo", "bo", "operator"))
 
 
 @pytest.mark.parametrize(
@@ -138,8 +140,9 @@ async def test_a_double_is_refused_and_named_only_to_who_may_see_names(
     server, recognizer, enroll, token, named
 ):
     recognizer.store.rename("bo", "Mria")
-    message = refusal(await enroll(server, "bo", "Maria", token))
-    assert "rename" in message and ("Mria" in message) == named
+    (refused,) = (event for event in await enroll(server, "bo", "Maria", token) if "code" in event)
+    assert (refused["reason"], refused["resembles"]) == ("double", "Mria" if named else None)
+    assert "rename" in refused["message"] and ("Mria" in refused["message"]) == named
 
 
 def test_a_bulk_enrolment_lists_doubles_and_goes_on(cli, tmp_path):

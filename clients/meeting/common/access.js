@@ -10,9 +10,9 @@ export const tokens = {};
 let asking;
 
 export class ServerError extends Error {
-  constructor({ code, message }) {
+  constructor({ code, message, reason, resembles }) {
     super(`${capitalised(message).replaceAll("`", "")}.`);
-    this.code = code;
+    Object.assign(this, { code, reason, resembles });
   }
 
   static unreachable(message = "The server cannot be reached. Check that it is running") {

@@ -48,7 +48,7 @@ export async function enroll(name, audio, { onStored, ...options }) {
     onStored(stored);
   } catch (error) {
     const again = (more) => enroll(name, audio, { onStored, ...options, ...more });
-    const [reason, ...remedies] = explain(error.message, name, again);
+    const [reason, ...remedies] = explain(error, name, again);
     throw Object.assign(new Error(`Not enrolled. ${reason}`), { remedies });
   }
 }
@@ -59,26 +59,24 @@ export function tellEnrolled({ name, resembles }, offer) {
   tell(`${name} is enrolled.${doubt}`, { bad: Boolean(resembles), offer });
 }
 
-/**
- * The reason, then its remedies. All refusals share one code, so only their words tell them apart, and those
- * words advise options that are buttons here.
- */
-function explain(message, name, again) {
+/** The reason, then its remedies. The server's own words advise options that are buttons here. */
+function explain({ message, reason, resembles }, name, again) {
   const insist = (label) => ({ label, run: () => again({ insist: true }) });
   const replace = { label: `Replace the voice of ${name}`, run: () => again({ replace: true }) };
-  const double = message.match(/ has the same voice as (['"])(.*)\1, who is enrolled; /)?.[2];
-  if (double) {
-    const respell = { label: `Rename ${double} to ${name}`, run: () => rename(double, name).then(() => again()) };
-    return [`This voice is enrolled as ${double}.`, respell, insist("They are two people")];
+  const respell = { label: `Rename ${resembles} to ${name}`, run: () => rename(resembles, name).then(() => again()) };
+  switch (reason) {
+    case "double":
+      return resembles
+        ? [`This voice is enrolled as ${resembles}.`, respell, insist("They are two people")]
+        : ["This voice is enrolled under another name.", insist("They are two people")];
+    case "two_voices":
+      return [`More than one person speaks. Use speech of ${name} alone.`, insist("It is one person")];
+    case "wrong_voice":
+      return [`This is not the voice that is enrolled as ${name}. For someone else, use another name.`, replace];
+    case "full":
+    case "other_model":
+      return [message, replace];
+    default:
+      return [message];
   }
-  if (/^This voice is enrolled under another name/.test(message)) {
-    return ["This voice is enrolled under another name.", insist("They are two people")];
-  }
-  if (/^Upload\S*: more than one person speaks/.test(message)) {
-    return [`More than one person speaks. Use speech of ${name} alone.`, insist("It is one person")];
-  }
-  if (/^This (is a different voice|voice was not accepted)/.test(message)) {
-    return [`This is not the voice that is enrolled as ${name}. For someone else, use another name.`, replace];
-  }
-  return message.endsWith(" to start afresh.") ? [message, replace] : [message];
 }

@@ -129,4 +129,4 @@ async def _refuse(request: Request, error: Exception) -> Response:
         # Not the path, which may hold a name.
         request.app.state.services.sinks.refused(error, route="http", peer=peer_of(request))
     headers = {"WWW-Authenticate": "Bearer"} if status == HTTPStatus.UNAUTHORIZED else {}
-    return JSONResponse({"code": error.code, "message": str(error)}, status, headers)
+    return JSONResponse(error.to_dict(), status, headers)

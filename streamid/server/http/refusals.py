@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from streamid.errors import StreamIdError
+from streamid.errors import Objection, StreamIdError
 from streamid.server.access import NotLocalError
 
 # By code, which is all that another server's error brings. Any other is 400.
@@ -30,6 +30,9 @@ _STATUSES = {
 class Problem:
     code: str
     message: str
+    reason: Objection | None = None
+    """Of `enrollment_refused`, as is the next."""
+    resembles: str | None = None
 
 
 def status_of(error: StreamIdError) -> HTTPStatus:

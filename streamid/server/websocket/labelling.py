@@ -111,7 +111,7 @@ class Labelling(ModeHandler):
         try:
             await command.carry_out(stream, self.task, self._recognizer)
         except StreamIdError as refusal:
-            await _answer(stream, self.task.tell(Refusal(stream.seconds, refusal.code, str(refusal))))
+            await _answer(stream, self.task.tell(Refusal(stream.seconds, **refusal.to_dict())))
 
 
 async def _answer[Answer](stream: LiveStream, request: Future[Answer]) -> Answer:

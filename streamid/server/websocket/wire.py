@@ -29,7 +29,7 @@ class Wire:
         return encoded
 
     def error(self, error: StreamIdError) -> str | bytes:
-        encoded = self.encode({"type": "error", "code": error.code, "message": str(error)})
+        encoded = self.encode({"type": "error"} | error.to_dict())
         return encoded.decode() if self.json else encoded
 
     def decode(self, data: str | bytes) -> dict[str, Any]:

@@ -94,9 +94,7 @@ class Report:
         if error:
             reason = error.code
             if self._started or "call" in self.labels:
-                await self._record(
-                    {"type": "error", "time": seconds, "code": error.code, "message": str(error)}
-                )
+                await self._record({"type": "error", "time": seconds} | error.to_dict())
         if self._started or (error and "call" in self.labels):
             await self._record({"type": "end", "time": seconds, "reason": reason, **details})
         if not self._started:

@@ -69,7 +69,8 @@ class CallSession(Session):
         if asked.enroll is not None:
             if asked.mixed:
                 raise EnrollmentError(
-                    "this audio may mix both parties; if it is the caller alone, set `mix` to mono"
+                    "this audio may mix both parties; if it is the caller alone, set `mix` to mono",
+                    "two_voices",
                 )
             main = Enroll(asked.enroll, consent=Consent(asked.consent) if asked.consent else None)
         self.task = Call(main, mixed=asked.mixed)
