@@ -126,8 +126,7 @@ class Store:
                 raise ConflictError(
                     f"{new_name!r} {'has opted out' if other.state == 'opted_out' else 'is already enrolled'}"
                 )
-            tables.update(person.id, name=new_name)
-            tables.log(self.grant.actor, person.id, "renamed", f"from {person.name}", vacated=person.name)
+            tables.rename(self.grant.actor, person, new_name)
 
     def remove(self, *names: str) -> None:
         """Erase these people's names, speech and profiles: all of them, or none."""

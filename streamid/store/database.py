@@ -14,6 +14,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from streamid.config.places import user_folder
 from streamid.errors import StoreError, StreamIdError
 from streamid.extras import require_extra
+from streamid.store import outbox
 from streamid.store.encryption import Cipher, new_cipher, unlock
 from streamid.store.migrations import migrate
 from streamid.store.reading import Reader
@@ -68,7 +69,9 @@ class Database:
     def writing(self) -> Iterator[Writer]:
         """All or nothing, and one writer at a time."""
         with self._explained(), self._engine.execution_options(writes=True).begin() as connection:
-            yield Writer(connection, self.cipher)
+            yield (writer := Writer(connection, self.cipher))
+            if writer.erased_names:
+                outbox.erase(writer, writer.erased_names)
 
     def change_key(self, key: str | None) -> None:
         cipher = new_cipher(key)

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from streamid.consent import Consent, now
 from streamid.store.encryption import Cipher
-from streamid.store.reading import Reader, batched, short_hash
+from streamid.store.reading import Member, Reader, batched, short_hash
 from streamid.store.records import Action, Actor, Attachment, Derived, Person, Recording
 from streamid.store.schema import (
     ENCRYPTED,
@@ -21,8 +21,15 @@ from streamid.store.schema import (
     statistics,
 )
 
+_RENAMED = "from "
+
 
 class Writer(Reader):
+    def __init__(self, connection: Connection, cipher: Cipher) -> None:
+        super().__init__(connection, cipher)
+        self.erased_names: set[str] = set()
+        """To take out of the outbox before the commit, all in one pass."""
+
     def log(
         self,
         actor: Actor,
@@ -54,6 +61,10 @@ class Writer(Reader):
     def update(self, person: str, **columns: object) -> None:
         self.connection.execute(update(speakers).where(speakers.c.id == person).values(columns))
 
+    def rename(self, actor: Actor, person: Member, name: str) -> None:
+        self.update(person.id, name=name)
+        self.log(actor, person.id, "renamed", _RENAMED + person.name, vacated=person.name)
+
     def set_consent(self, person: str, consent: Consent | None) -> None:
         self.update(person, **_consent_columns(consent))
 
@@ -62,8 +73,8 @@ class Writer(Reader):
             self.connection.execute(update(speakers).where(speakers.c.id.in_(some)).values(last_used_at=time))
 
     def erase(self, person: str) -> None:
-        self.connection.execute(delete(speakers).where(speakers.c.id == person))
         self._erase_details(person)
+        self.connection.execute(delete(speakers).where(speakers.c.id == person))
 
     def opt_out(self, person: str) -> None:
         """Only the name stays."""
@@ -135,6 +146,9 @@ class Writer(Reader):
         return None if data is None else self.cipher.seal(data, person)
 
     def _erase_details(self, person: str) -> None:
+        renames = (one.detail for one in self.changes(person) if one.action == "renamed" and one.detail)
+        former = (detail.removeprefix(_RENAMED) for detail in renames)
+        self.erased_names |= {self.members([person])[0].name, *(n for n in former if not self.member(n))}
         self.connection.execute(update(changes).where(changes.c.speaker == person).values(detail=None))
 
     def _drop_profiles(self, person: str) -> None:

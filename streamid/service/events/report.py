@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from streamid import fast_json
 from streamid.config.server import ServerSettings
+from streamid.engine.roster import Roster
 from streamid.errors import ConflictError, EnrollmentError, NotEnrolledError, StreamIdError
 from streamid.service.events import logs
 from streamid.service.events.audit import AuditLog
@@ -43,7 +44,7 @@ class Sinks:
 
 @asynccontextmanager
 async def open_sinks(
-    settings: ServerSettings, journal: Journal, calls: CallLog, peers: Peers, worker: int | None
+    settings: ServerSettings, journal: Journal, roster: Roster, peers: Peers, worker: int | None
 ) -> AsyncIterator[Sinks]:
     async with AsyncExitStack() as stack:
         metrics, audit, outbox = Metrics(peers, worker), None, None
@@ -53,8 +54,8 @@ async def open_sinks(
         if settings.webhook:
             from streamid.service.events.outbox import Outbox  # its HTTP client is slow to import
 
-            outbox = await stack.enter_async_context(Outbox(settings.webhook, journal, metrics))
-        yield Sinks(SharedHub(peers, calls), metrics, journal, audit, outbox)
+            outbox = await stack.enter_async_context(Outbox(settings.webhook, journal, roster, metrics))
+        yield Sinks(SharedHub(peers, CallLog(roster.by_name)), metrics, journal, audit, outbox)
 
 
 class Report:

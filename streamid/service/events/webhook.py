@@ -65,11 +65,16 @@ class Webhook:
         self.pending += sequence not in self._queues[stream]
         self._queues[stream][sequence] = body
 
+    def amend(self, stream: str, bodies: dict[int, bytes]) -> None:
+        """Those that are still to be delivered."""
+        queue = self._queues.get(stream, {})
+        queue |= {sequence: bodies[sequence] for sequence in bodies.keys() & queue.keys()}
+
     async def _send_all(self, stream: str) -> None:
         queue = self._queues[stream]
         while queue:
             sequence, waits = min(queue), iter(self._settings.retry_seconds)
-            while fault := await self._attempt(f"msg_{stream}_{sequence}", queue[sequence]):
+            while fault := await self._attempt(stream, sequence):
                 paused = time.monotonic() < self._paused_until  # a try that is put off is not used up
                 if (wait := 0.0 if paused else next(waits, None)) is None:
                     logs.record("a webhook event was dropped", logging.WARNING, stream=stream, cause=fault)
@@ -82,11 +87,12 @@ class Webhook:
             self._on_done(stream, sequence)
         del self._queues[stream]
 
-    async def _attempt(self, message_id: str, body: bytes) -> str | None:
+    async def _attempt(self, stream: str, sequence: int) -> str | None:
         """What went wrong, without the URL, which may hold a secret."""
         async with self._turns:
             while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
+            message_id, body = f"msg_{stream}_{sequence}", self._queues[stream][sequence]
             timestamp = str(int(time.time()))
             digests = (
                 hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256") for key in self._keys

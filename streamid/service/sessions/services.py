@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from streamid.config.server import ServerSettings
 from streamid.engine.engine import Engine
 from streamid.meeting import warm_up_meetings
-from streamid.service.events.call_log import CallLog
 from streamid.service.events.report import Sinks, open_sinks
 from streamid.service.grants import Grant
 from streamid.service.journal import Journal
@@ -48,7 +47,7 @@ async def open_services(recognizer: Recognizer, peers: Peers, worker: int | None
     async with AsyncExitStack() as stack:
         journal = await stack.enter_async_context(Journal(recognizer.store.database))
         sinks = await stack.enter_async_context(
-            open_sinks(settings, journal, CallLog(recognizer.roster.by_name), peers, worker)
+            open_sinks(settings, journal, recognizer.roster, peers, worker)
         )
         await asyncio.to_thread(warm_up_meetings, recognizer.config.recognition)
         engine = await stack.enter_async_context(Engine(recognizer))

@@ -153,6 +153,46 @@ async def test_events_outlast_a_restart(start_server, application, store, status
     await eventually(lambda: application.types() == ["start", "verification", "end"])
 
 
+async def test_erasure_reaches_the_events_of_a_stopped_server(start_server, application, store):
+    application.fail()
+    with Recognizer(store, load_config(server={"webhook": application.settings})) as recognizer:
+        recognizer.store.rename("bo", "Bodil")
+        async with running(recognizer, "127.0.0.1", 0) as first:
+            for parameters in ({}, {"claim": "Bodil"}):
+                await call(Address(first.port), Twilio(parameters), BO)
+            await call(Address(first.port), Twilio({"enroll": "Bodil"}), talk("ana"))
+        recognizer.store.rename("Bodil", "Bodil Ek")
+        assert b"'Bodil'" in store.read_bytes()
+        recognizer.store.remove("Bodil Ek")
+    assert b"Bodil" not in store.read_bytes()
+    application.recover()
+    await start_server(webhook=application.settings)
+    await eventually(lambda: application.types().count("end") == 3)
+    events = {event["type"]: event for event in application.taken.values()}
+    assert (events["verification"]["claim"], events["verification"]["decision"]) == (None, "accept")
+    assert (events["identity"]["speaker"], list(events["identity"]["scores"])) == (None, ["ana"])
+
+
+@pytest.mark.parametrize("erase", [Store.remove, Store.opt_out])
+async def test_erasure_reaches_a_running_servers_events(start_server, application, store, erase):
+    application.fail()
+    server = await start_server(webhook=application.settings)
+    async with server.connect("/v1/events") as subscriber, server.connect("/v1/twilio") as line:
+        *audio, hang_up = messages(Twilio(), BO)
+        await send_all(line, audio)
+        await until(subscriber, "identity", speaker="bo")
+        with Store(store) as other_program:
+            erase(other_program, "bo")
+        await eventually(lambda: "bo" not in server.running.services.recognizer.gallery.names)
+        await send_all(line, [hang_up])
+        await until(subscriber, "end")
+    tried = len(application.tries)
+    await eventually(lambda: len(application.tries) > tried + 10)
+    application.recover()
+    await eventually(lambda: "end" in application.types())
+    assert "identity" in application.types() and '"bo"' not in json.dumps(application.taken)
+
+
 def as_file(settings, tmp_path, more=""):
     lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
     (path := tmp_path / "gateway.toml").write_text("\n".join([more, "[server.webhook]", *lines]))
