@@ -15,6 +15,9 @@ from streamid.compute.jit import kernel
 Wiring = Literal["one", "unsure", "differ"]
 """Whether the channels hold one scene. It is unsure while only one of them has had sound."""
 
+SECONDS_OF_A_PARTY = 1.0
+"""A channel with less speech than this holds no person."""
+
 _STEP_SECONDS = 0.06
 _ANALYSIS_RATE = 8000
 _BAND_HERTZ = (350.0, 700.0, 1300.0, 2400.0)
@@ -115,6 +118,14 @@ class Mixer:
             weights = self._state.weights if self._state.weights.any() else np.eye(joined.shape[1])[0]
             mixed[whole:] = (joined[whole:] * weights).sum(1)
         return mixed
+
+    def has_had_sound(self, channel: int) -> bool:
+        """Other than a steady one."""
+        return bool(self._state.lively_steps[channel])
+
+    def forget(self, channel: int) -> None:
+        """Its sound so far was nobody's speech."""
+        self._state.lively_steps[channel] = self._state.steps_alone[channel] = 0
 
     def scenes(self) -> list[list[int]]:
         """The channels of each separate sound so far, from 0; none that is steady, or a mix of others."""

@@ -7,8 +7,10 @@ from typing import Any
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.engine.attention import Attention, ToEmbed
+from streamid.frontend.analysis import FrontEnd
 from streamid.frontend.bands import Band
 from streamid.frontend.framing import Framer
+from streamid.frontend.mixing import LiveMixer
 from streamid.scoring.gallery import Gallery
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event
@@ -22,12 +24,13 @@ class Track:
     """Everything that one stream remembers."""
 
     def __init__(
-        self, task: Task, audio_format: AudioFormat, front_end_state: Floats, attention: Attention
+        self, task: Task, audio_format: AudioFormat, front_end: FrontEnd, attention: Attention
     ) -> None:
         self.task = task
         self.format = audio_format
-        self.framer = Framer(audio_format)
-        self.front_end_state = front_end_state
+        rate, channels = audio_format.sample_rate, audio_format.heard_channels
+        self.framer = Framer(audio_format, LiveMixer(front_end, rate, channels) if channels > 1 else None)
+        self.front_end_state = front_end.new_state()
         self.model_states: dict[Band, list[Any]] = {}
         self.follower_states: dict[Band, Floats] = {}
         self.attention = attention

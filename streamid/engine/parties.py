@@ -1,5 +1,6 @@
 """Which of a recording's channels have speech of their own."""
 
+from streamid.audio.channels import SECONDS_OF_A_PARTY
 from streamid.audio.formats import AudioFormat
 from streamid.audio.separation import separate
 from streamid.audio.source import AudioSource
@@ -8,8 +9,6 @@ from streamid.engine.stream import Stream
 from streamid.errors import AudioError, ChannelsDifferError
 from streamid.tasks.task import Block, Steps, Task
 
-_SECONDS_OF_A_PARTY = 1.0
-
 
 class _AwaitSpeech(Task):
     bands = ()
@@ -17,7 +16,7 @@ class _AwaitSpeech(Task):
 
     def hear(self, block: Block) -> Steps:
         self._seconds += block.statistics.seconds
-        self.done = self._seconds >= _SECONDS_OF_A_PARTY
+        self.done = self._seconds >= SECONDS_OF_A_PARTY
         yield from ()
         return []
 

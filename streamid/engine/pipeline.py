@@ -39,7 +39,7 @@ class Pipeline:
     def new_track(self, task: Task, audio_format: AudioFormat) -> Track:
         model = self.pretrained
         attention = PretrainedAttention(task, model, self.ensemble) if model else BuiltInAttention(task)
-        return Track(task, audio_format, self.front_end.new_state(), attention)
+        return Track(task, audio_format, self.front_end, attention)
 
     def run(self, jobs: Sequence[Job], gallery: Gallery | None) -> None:
         """Fill in each job's events. A fault stays with the job whose audio or task caused it."""

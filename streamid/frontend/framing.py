@@ -15,15 +15,14 @@ BLOCK_SECONDS = BLOCK_FRAMES / FRAME_RATE
 class Framer:
     """One stream's decoding, mixing, resampling and unfinished block."""
 
-    def __init__(self, audio_format: AudioFormat) -> None:
+    def __init__(self, audio_format: AudioFormat, mixer: Mixer | None = None) -> None:
+        """Several heard channels need a `mixer`."""
         self._format = audio_format
         self.rate = NARROW_RATE if audio_format.sample_rate == NARROW_RATE else WIDE_RATE
         self.overlap = window_length(self.rate) - hop_length(self.rate)
         """Each row starts with this many samples of the block before."""
         self._block = BLOCK_FRAMES * hop_length(self.rate)
-        self.mixer = None
-        if audio_format.heard_channels > 1:
-            self.mixer = Mixer(audio_format.sample_rate, audio_format.channels)
+        self.mixer = mixer
         self._resampler = None
         if audio_format.sample_rate != self.rate:
             self._resampler = soxr.ResampleStream(audio_format.sample_rate, self.rate, 1, quality="MQ")
@@ -42,7 +41,7 @@ class Framer:
         return missing * self._format.frame_bytes
 
     def close(self) -> None:
-        self._resampler = None
+        self._resampler = self.mixer = None
 
     def push(self, data: bytes | bytearray, *, last: bool) -> tuple[list[Floats], int]:
         """The rows that these bytes complete, and how many samples pad the last of them."""

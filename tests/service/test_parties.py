@@ -89,9 +89,24 @@ def test_crosstalk_is_not_taken_for_a_channels_own_speech(recognizer):
     assert leaky.speech_seconds == pytest.approx(clean.speech_seconds, rel=0.15)
 
 
-def test_a_channel_without_speech_is_no_party(recognizer):
+@pytest.mark.parametrize("late", [0, 4 * 16_000])
+def test_a_channel_without_speech_is_no_party(recognizer, late):
     beeps = tones(900, seconds=12) * (np.arange(12 * 16_000) // 3000 % 2)
-    assert recognizer.verify("bo", np.stack([beeps, BO[: len(beeps)]], axis=1), **RATE).decision == "accept"
+    audio = np.stack([beeps, np.r_[np.zeros(late), BO][: len(beeps)]], axis=1)
+    assert recognizer.verify("bo", audio, **RATE).decision == "accept"
+    record = Record()
+    live = [
+        recognizer.stream(task, AudioFormat(channels=2)).play(pieces(pcm(audio), size))
+        for task, size in ((Verify("bo"), 700), (Verify("bo"), 1 << 20), (record, 700))
+    ]
+    assert live[0] == live[1] and live[0][-1].decision == "accept" and record.speech_seconds > 5
+
+
+def test_a_party_is_heard_after_its_hold_music(recognizer):
+    beeps = tones(900, seconds=5) * (np.arange(5 * 16_000) // 3000 % 2)
+    audio = np.r_[np.stack([beeps, BO[: len(beeps)]], axis=1), AGENT_FIRST]
+    with pytest.raises(ChannelsDifferError):
+        recognizer.stream(Record(), AudioFormat(channels=2)).play([pcm(audio)])
 
 
 @pytest.mark.parametrize("size", [700, 1 << 20])
