@@ -1,6 +1,7 @@
 """What is wrong with a recording, as far as the waveform shows: noise and clipping."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,7 @@ _LEVELS = 100  # a decibel each, down from full scale
 _SPEECH_FRAMES, _SPEECH_POWER, _CLIPPED, _PEAK = range(_LEVELS, _LEVELS + 4)
 _QUIET_SHARE = 0.05
 _KEEP = np.float32(0.992)  # for each block: about the last half minute counts
+_KEEP_PEAK = np.float32(0.97)  # a decibel a second, or one thump would hide all later clipping
 _MOST_SNR_DB = 60.0
 
 
@@ -51,21 +53,33 @@ class Quality:
 class QualityMeter:
     """Of one stream. Give it every block, since the pauses show the noise."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, fading: bool = True) -> None:
         self._state = np.zeros(_PEAK + 1, np.float32)
+        self._keep = _KEEP if fading else np.float32(1)
 
     def hear(self, samples: Floats, speech: Bools, rate: int) -> None:
-        _measure(samples, speech, hop_length(rate), self._state)
+        _measure(samples, speech, hop_length(rate), self._keep, self._state)
 
     def reading(self, band: Band, unfamiliarity: float) -> Quality:
-        snr, clipping = _read(self._state)
-        return Quality(round(snr, 1), round(clipping, 4), band.value, round(unfamiliarity, 1))
+        return _rounded(*_read(self._state), band, unfamiliarity)
+
+    @staticmethod
+    def pooled(meters: Sequence[QualityMeter], band: Band, unfamiliarity: float) -> Quality:
+        """Of several recordings, each with its own level and noise, by their amounts of speech."""
+        speech = [meter._state[_SPEECH_FRAMES] for meter in meters]
+        snr, clipping = np.average([_read(meter._state) for meter in meters], 0, speech).tolist()
+        return _rounded(snr, clipping, band, unfamiliarity)
+
+
+def _rounded(snr: float, clipping: float, band: Band, unfamiliarity: float) -> Quality:
+    return Quality(round(snr, 1), round(clipping, 4), band.value, round(unfamiliarity, 1))
 
 
 @kernel
-def _measure(samples: Floats, speech: Bools, hop: int, state: Floats) -> None:
+def _measure(samples: Floats, speech: Bools, hop: int, keep: np.float32, state: Floats) -> None:
     for i in range(_PEAK):
-        state[i] = state[i] * _KEEP if state[i] > 1e-20 else 0
+        state[i] = state[i] * keep if state[i] > 1e-20 else 0
+    state[_PEAK] = max(state[_PEAK] * _KEEP_PEAK, 1e-9)
     for t in range(min(len(speech), len(samples) // hop)):
         frame = samples[t * hop : (t + 1) * hop]
         total = squares = np.float32(0)

@@ -23,12 +23,12 @@ from streamid.tasks.task import Block, ListenInPieces, Steps
 
 
 class _Measured(ListenInPieces):
-    def __init__(self, meter: QualityMeter) -> None:
+    def __init__(self) -> None:
         super().__init__(voice_checks.PIECE_SECONDS)
-        self._meter = meter
+        self.meter = QualityMeter(fading=False)
 
     def hear(self, block: Block) -> Steps:
-        self._meter.hear(block.samples, block.speech, block.rate)
+        self.meter.hear(block.samples, block.speech, block.rate)
         return super().hear(block)
 
 
@@ -132,14 +132,15 @@ class Registrar:
     def _listen(self, clips: Iterable[Clip]) -> tuple[list[Heard], Quality | None]:
         """Statistics come from the clip as kept, so that a rebuilt profile is the same one."""
         heard: dict[str, Heard] = {}
-        seconds, meter = 0.0, QualityMeter()
+        seconds, meters = 0.0, []
         for clip in clips:
             digest = clip.digest
-            task = _Measured(meter)
+            task = _Measured()
             if digest not in heard and (voice := self._voices.listen(clip, task)).seconds:
                 recording = self._voices.recording(clip, voice, keep_audio=self._settings.keep_audio)
                 recording = dataclasses.replace(recording, source=self._store.grant.source_of(clip))
                 heard[digest] = Heard(recording, voice, clip, task.pieces)
+                meters.append(task.meter)
                 seconds += voice.seconds
                 if seconds >= self._settings.max_speech_seconds:
                     break
@@ -147,7 +148,7 @@ class Registrar:
             return [], None
         voice = Statistics.total(one.voice for one in heard.values())
         (unfamiliarity,) = self._voices.ensemble.unfamiliarity([voice], voice.band).tolist()
-        return list(heard.values()), meter.reading(voice.band, unfamiliarity)
+        return list(heard.values()), QualityMeter.pooled(meters, voice.band, unfamiliarity)
 
     def _check_amount(self, name: str, held: float, added: float, *, any_speech: bool) -> None:
         least, most = self._settings.min_speech_seconds, self._settings.max_speech_seconds

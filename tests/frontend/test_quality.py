@@ -39,6 +39,15 @@ def test_clipping_is_found_at_any_later_volume(gain, later_volume):
     assert measured(later_volume * samples, np.ones(600, bool)).clipping == pytest.approx(flat, 0.2, 0.001)
 
 
+def test_an_earlier_louder_sound_does_not_hide_clipping():
+    voice = speech("bo", "enroll")[:192_000]
+    voice = voice / np.abs(voice).max()
+    clipped = 0.5 * np.clip(8 * voice, -1, 1)
+    alone = measured(clipped, np.ones(1200, bool)).clipping
+    clipped[100] = 1
+    assert measured(clipped, np.ones(1200, bool)).clipping > 0.4 * alone > 0.01
+
+
 def test_flaws_that_a_user_can_mend_come_first():
     assert Quality(40, 0, "wide", 0).flaws == []
     assert Quality(10, 0.1, "wide", 5).flaws == ["clipping", "noise", "unfamiliar_audio"]

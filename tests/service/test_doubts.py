@@ -91,3 +91,11 @@ def test_enrolment_refuses_what_could_never_be_verified(recognizer, tmp_path, ad
 def test_a_lesser_flaw_is_enrolled_with_a_note(cli, tmp_path):
     outcome = cli("enroll", "cy", write_wav(tmp_path / "a.wav", noisy(speech("stranger", "enroll"), 12)))
     assert outcome.status == 0 and "cy: noise" in outcome.err
+
+
+def test_the_order_of_an_enrolments_recordings_does_not_change_its_quality(recognizer, tmp_path):
+    clipped = write_wav(tmp_path / "clipped.wav", 0.3 * overdriven(speech("stranger", "turn1"), 4))
+    recordings = [clipped, recording("stranger", "enroll")]
+    first = recognizer.enroll("cy", recordings).quality
+    assert first.flaws == ["clipping"]
+    assert recognizer.enroll("cy", recordings[::-1], replace=True).quality == first
