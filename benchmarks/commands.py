@@ -87,16 +87,21 @@ def row(title, draws):
     return f"| {title} | " + " | ".join(f"{100 * share:.1f}" for share in shares) + " |"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def speech_parser(description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("speech", type=Path)
     parser.add_argument("--model", help="an ONNX speaker model")
     parser.add_argument("--rooms", type=Path)
     parser.add_argument("--noise", type=Path)
+    return parser
+
+
+def main():
+    parser = speech_parser(__doc__)
     parser.add_argument("--commands", type=int, default=16, help="of each speaker, length and kind")
     parser.add_argument("--draws", type=int, default=200)
     options, rng = parser.parse_args(), np.random.default_rng(0)
-    config = load_config("personal", recognition={"pretrained": options.model} if options.model else {})
+    config = load_config("personal", recognition={"pretrained": options.model})
     pipeline = load_pipeline(config.recognition)
     nobody = Gallery(pipeline.ensemble, load_calibration(config.recognition, pipeline.ensemble), {})
     if options.rooms:

@@ -39,6 +39,10 @@ def phrase(voice, rate=16_000):
     return speech(voice, "turn2", rate)[: int(2.6 * rate)]
 
 
+def followed_by_a_stranger(voice):
+    return np.concatenate([phrase(voice), phrase(voice), phrase("stranger")[:24_000]])
+
+
 def upsampled_call(samples):
     return soxr.resample(soxr.resample(samples, 16_000, 8000), 8000, 16_000)
 

@@ -11,6 +11,7 @@ import numpy as np
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
 from streamid.errors import StreamIdError, UsageError
+from streamid.integrations.parts import if_theirs_throughout
 from streamid.names import normal_names
 from streamid.service.recognizer import Recognizer
 from streamid.tasks.events import Identity
@@ -27,8 +28,6 @@ _PAUSE_SECONDS = 0.5  # ends an utterance
 _MARGIN_SECONDS = 0.25  # on each side of an utterance, so that its speech is detected again
 _LATEST_SECONDS = 5.0  # how long after some speech a second transcript of it can come
 _SHORTEST_SECONDS = 1.5  # the end of an utterance that is shorter is judged with what led up to it
-_TELLING_SECONDS = 0.5
-_SOMEONE_ELSE_BELOW = -1.0
 
 
 class Template:
@@ -98,7 +97,7 @@ class Attributor:
     """For one conversation: `hear` all of its audio, and `attribute` each final transcript as it comes.
 
     Few services say which audio a transcript is of. It is taken to be of the utterances that no earlier
-    transcript covered. It gets no name if one of those is someone else's, or one that a slow service may
+    transcript covered. It gets no name if part of those is someone else's, or one that a slow service may
     still have owed a transcript for.
     """
 
@@ -147,12 +146,8 @@ class Attributor:
         if not likely:
             return NO_SPEECH
         identity = self._recognizer.identify(np.concatenate([*map(heard.of, likely)]), sample_rate=heard.rate)
-        if (name := identity.speaker) and len(possible) > 1:
-            for span in possible:
-                part = self._recognizer.identify(heard.of(span), candidates=[name], sample_rate=heard.rate)
-                if part.speech_seconds >= _TELLING_SECONDS and part.scores[name] < _SOMEONE_ELSE_BELOW:
-                    return dataclasses.replace(identity, status="undecided", speaker=None)
-        return identity
+        everything = np.concatenate([*map(heard.of, possible)])
+        return if_theirs_throughout(self._recognizer, identity, everything, heard.rate)
 
     def _transcribed(self, spans: list[_Span], now: float) -> tuple[list[_Span], list[_Span]]:
         """The speech that a transcript which comes now is likely of, and all that it may be of."""
@@ -163,7 +158,7 @@ class Attributor:
         owed = [span for span in old if now - span.end < self._lateness]
         if not new:
             last = [span for span in old[-1:] if now - span.end < _LATEST_SECONDS]
-            return last, owed
+            return last, owed or last
         self._covered = new[-1].end
         self._lateness = min(2 * (now - new[0].end) + _PAUSE_SECONDS, _LATEST_SECONDS)
         likely = [_Span(max(start, min(covered, end - _SHORTEST_SECONDS)), end) for start, end in new]

@@ -15,6 +15,7 @@ from streamid.compute.arrays import Floats
 from streamid.errors import AudioError, CapacityError, StreamIdError, UsageError
 from streamid.integrations.attribution import NO_SPEECH, UNDECIDED, Template, mixed_down, require_strict
 from streamid.integrations.introductions import Introductions
+from streamid.integrations.parts import if_theirs_throughout
 from streamid.server.access import UnauthorizedError, is_loopback
 from streamid.server.ports import binding
 from streamid.service import lifetime
@@ -188,7 +189,10 @@ class _Connection:
         rate = self._format.sample_rate
         try:
             async with self._session("identify") as session:
-                session.result = identity = await session.recognizer.identify_async(samples, sample_rate=rate)
+                whole = await session.recognizer.identify_async(samples, sample_rate=rate)
+                session.result = identity = await asyncio.to_thread(
+                    if_theirs_throughout, session.recognizer, whole, samples, rate
+                )
         except StreamIdError:
             return UNDECIDED
         return identity

@@ -5,7 +5,9 @@ import pytest
 
 from streamid import NotEnrolledError, StoreError
 from streamid.integrations.attribution import Attributor
-from tests.support import pcm, phrase, pieces
+from tests.support import followed_by_a_stranger, pcm, phrase, pieces
+
+FOLLOWED = followed_by_a_stranger("ana")
 
 
 async def names(attributor, *script, rate=16_000):
@@ -32,6 +34,9 @@ async def names(attributor, *script, rate=16_000):
         pytest.param(["ana", 0.4, None, 0.3, None], ["ana", "ana"], id="in two parts"),
         pytest.param(["ana", 0.4, None, 9, None], ["ana", None], id="of nothing that was heard"),
         pytest.param(["stranger", 0.8, "ana", 0.4, None], [None], id="of two people"),
+        pytest.param([FOLLOWED, 0.4, None], [None], id="with a stranger straight after"),
+        pytest.param([FOLLOWED, "ana", 0.4, None], [None], id="with a stranger in between"),
+        pytest.param([FOLLOWED[-24_000:], "ana", "ana", 0.4, None], [None], id="with a stranger before"),
         pytest.param(["ana", 0.8, "ana", 0.4, None], ["ana"], id="of two utterances"),
         pytest.param(
             ["stranger", 0.8, "stranger", 0.8, None, "ana", 0.6, None, 3, None],
@@ -44,6 +49,10 @@ async def names(attributor, *script, rate=16_000):
 )
 async def test_a_transcript_is_named_only_if_it_can_be_no_one_elses(recognizer, script, expected):
     assert await names(Attributor(recognizer, None), *script) == expected
+
+
+def test_the_sum_of_the_speech_would_let_that_stranger_through(recognizer):
+    assert recognizer.identify(FOLLOWED, sample_rate=16_000).speaker == "ana"
 
 
 async def test_speech_that_has_begun_meanwhile_is_left_for_the_next_transcript(recognizer):

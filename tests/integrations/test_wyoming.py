@@ -20,7 +20,7 @@ from streamid import Recognizer, UsageError, load_config
 from streamid.integrations.attribution import Template
 from streamid.integrations.introductions import Introductions
 from streamid.integrations.wyoming import Proxy
-from tests.support import ROOT, STREAMID, pcm, pieces, process, recording, speech
+from tests.support import ROOT, STREAMID, followed_by_a_stranger, pcm, pieces, process, recording, speech
 
 INFO = Info(asr=[AsrProgram("echo", Attribution("tests", ""), True, None, None, [])])
 
@@ -101,7 +101,8 @@ async def test_utterances_sent_without_waiting_each_get_their_own_name(start):
 async def test_no_word_of_a_stranger_or_of_the_watchlist_gets_through(start, recognizer):
     port = await start(drop_strangers=True)
     recognizer.store.set_watchlisted("bo")
-    for samples in (speech("stranger", "turn1"), speech("bo", "turn1"), np.zeros(16_000), np.zeros(0)):
+    others = speech("stranger", "turn1"), speech("bo", "turn1"), followed_by_a_stranger("ana")
+    for samples in (*others, np.zeros(16_000), np.zeros(0)):
         assert [event.data["text"] for event in await replies(port, utterance(samples))] == [""]
     assert (await say(port, speech("ana", "turn1"))).text == Echo.words
 
