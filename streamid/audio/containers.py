@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from streamid.audio.content import Content, Cursor
-from streamid.audio.kinds import ANOTHER_FILE, SIGNATURE_BYTES, Headerless, name_for_probing, signature_of
+from streamid.audio.kinds import ANY_SIGNATURE, SIGNATURE_BYTES, Headerless, name_for_probing, signature_of
 from streamid.errors import AudioError
 
 _OPTIONS = {
@@ -116,14 +116,9 @@ class Decoder:
         self, content: Content, suffix: str, headerless: Headerless, tell: Callable[[str], None]
     ) -> None:
         self._content, self._suffix, self._tell = content, suffix, tell
-        start = content.peek(0, SIGNATURE_BYTES)
-        self._signature = signature_of(start)
-        self._demuxing = None if self._signature else headerless.demuxing(suffix)
-        # An MP4 usually has its index at the end.
-        self._seeks = content.size is not None or start[4:8] == b"ftyp"
-        self._options = _OPTIONS | (_WAV_OPTIONS if start[:4] in (b"RIFF", b"RF64", b"riff") else {})
-        self._unreadable = _DAMAGED if self._signature else _UNREADABLE
-        self._flac = start.startswith(b"fLaC")
+        has_header = signature_of(content.peek(0, SIGNATURE_BYTES))
+        self._demuxing = None if has_header else headerless.demuxing(suffix)
+        self._unreadable = _DAMAGED if has_header else _UNREADABLE
         self._seconds, self._missing_seconds, self._good_bytes, self._bad_bytes = 0.0, 0.0, 0, 0
         self.stated_seconds = 0.0
         self.tracks = Tracks(0, 0, [])
@@ -133,13 +128,17 @@ class Decoder:
         """Frames, and the seconds of each silence between them. With no track, the default one."""
         part: _Part | None = _Part(0)
         while part:
+            before, start = self._seconds, part.header or self._content.peek(part.start, SIGNATURE_BYTES)
             try:
-                part = yield from self._frames_of(part, track)
+                part = yield from self._frames_of(part, start, track)
             except (av.FFmpegError, ValueError, IndexError) as error:
                 if not self._seconds:
                     raise AudioError(self._unreadable) from error
-                self._tell_of_the_rest()
-                break
+                if start.startswith(b"ID3") and self._seconds == before:  # such a tag can also end a file
+                    part = self._next_part(part.start + 1, part.start + _MOST_TRAILER)
+                else:
+                    self._tell_of_the_rest()
+                    break
         if self._bad_bytes and self._seconds < 1:
             raise AudioError(self._unreadable)
         lost = max(self._missing_seconds, self._seconds * self._bad_bytes / max(self._good_bytes, 1))
@@ -147,8 +146,9 @@ class Decoder:
             self._tell(f"about {lost:.1f} s are damaged, and were left out")
 
     @contextmanager
-    def _opened(self, cursor: Cursor, *, endless: bool) -> Iterator[InputContainer]:
-        options = self._options | (_FILE_OPTIONS if self._seeks else _LIVE_OPTIONS)
+    def _opened(self, cursor: Cursor, start: bytes, *, endless: bool) -> Iterator[InputContainer]:
+        options = _OPTIONS | (_FILE_OPTIONS if cursor.seekable() else _LIVE_OPTIONS)
+        options |= _WAV_OPTIONS if start[:4] in (b"RIFF", b"RF64", b"riff") else {}
         options |= self._demuxing.options if self._demuxing else {"ignore_length": str(int(endless))}
         demuxer = self._demuxing.demuxer if self._demuxing else None
         with av.open(cursor, "r", demuxer, options, buffer_size=1 << 16) as container:
@@ -170,46 +170,60 @@ class Decoder:
             raise AudioError(f"audio track {track} is in a codec that FFmpeg lacks")
         return streams[(track or self.tracks.default) - 1]
 
-    def _decoder(self, stream: av.AudioStream) -> av.AudioCodecContext:
-        if not (self._demuxing and self._demuxing.decoder):
+    def _decoder(self, stream: av.AudioStream, start: bytes) -> av.AudioCodecContext:
+        name = self._demuxing and self._demuxing.decoder
+        if start.startswith(b"RIFX") and stream.codec_context.name.endswith("le"):  # FFmpeg overlooks it
+            name = stream.codec_context.name.removesuffix("le") + "be"
+        if not name:
             return stream.codec_context
-        decoder = cast(av.AudioCodecContext, av.CodecContext.create(self._demuxing.decoder, "r"))
+        decoder = cast(av.AudioCodecContext, av.CodecContext.create(name, "r"))
         decoder.sample_rate, decoder.layout = stream.sample_rate, stream.layout
         return decoder
 
-    def _frames_of(self, part: _Part, track: int | None) -> _Frames:
-        # FLAC's parser reads far ahead, and would mix up the frames of two parts.
-        until = self._signature if self._flac else None
-        cursor = Cursor(self._content, *part, name_for_probing(self._suffix), seeks=self._seeks, until=until)
+    def _frames_of(self, part: _Part, start: bytes, track: int | None) -> _Frames:
+        """`start` is the part's first bytes."""
+        signature, flac = signature_of(start), start.startswith(b"fLaC")
+        cursor = Cursor(
+            self._content, *part, name_for_probing("" if part.start else self._suffix),
+            seeks=self._content.size is not None or start[4:8] == b"ftyp",  # its index is usually at the end
+            until=signature if flac else None,  # the parser reads far ahead, and would mix up two parts
+        )  # fmt: skip
         progress = _Progress(part.start)
-        with self._opened(cursor, endless=bool(part.header)) as container:
+
+        def next_part() -> _Part | None:
+            """One of another kind is sought only nearby, since a long video would match some by chance."""
+            after = max(progress.previous, part.start + 1)
+            # FLAC's last packet takes in whatever follows it.
+            nearby = self._next_part(
+                after if flac else max(after, progress.end), progress.end + _MOST_TRAILER
+            )
+            alike = signature and self._content.search(signature, after, nearby and nearby.start)
+            return _Part(alike) if alike else nearby
+
+        with self._opened(cursor, start, endless=bool(part.header)) as container:
             self.stated_seconds = (container.duration or 0) / av.time_base
             try:
-                if following := (yield from self._decoded(container, track, progress, cursor.shift)):
+                if following := (yield from self._decoded(container, start, track, progress, cursor.shift)):
                     return following
             except av.FFmpegError:
-                if following := self._next_part(max(progress.previous, part.start + 1)):
+                # From a pipe, WavPack's demuxer stumbles over the closing tag.
+                if (following := next_part()) or self._content.peek(progress.end, 8) == b"APETAGEX":
                     return following
                 raise
             if progress.first is None or self._demuxing:
                 return None
-            after = max(progress.previous, part.start + 1)
             if container.format.name in _STATE_THEIR_LENGTH and self._samples_follow(progress.end):
                 if container.format.name == "wav" and not part.header:
                     return _Part(progress.end, self._content.peek(part.start, progress.first - part.start))
                 self._tell_of_the_rest()
-            following = self._next_part(after)
-            if not following and self._content.search(
-                ANOTHER_FILE, progress.end, progress.end + _MOST_TRAILER
-            ):
-                self._tell_of_the_rest()
-            return following
+            return next_part()
 
     def _decoded(
-        self, container: InputContainer, track: int | None, progress: _Progress, shift: int
+        self, container: InputContainer, start: bytes, track: int | None, progress: _Progress, shift: int
     ) -> _Frames:
         stream, clock = self._stream(container, track), _Clock(container, headerless=bool(self._demuxing))
-        decoder, time_base = self._decoder(stream), stream.time_base
+        decoder, time_base = self._decoder(stream, start), stream.time_base
+        never_pauses = container.format.name == "flac"
         for packet in container.demux(stream):
             if packet.size:
                 progress.advance(
@@ -236,7 +250,7 @@ class Decoder:
             for frame in frames:
                 if hole := clock.lead(frame):
                     self._bad_bytes += progress.take_skipped() if len(container.streams) == 1 else 0
-                    self._missing_seconds += hole if self._flac else 0  # it has no way to pause
+                    self._missing_seconds += hole if never_pauses else 0
                     yield hole
                 if hole is not None:
                     self._seconds += frame.samples / frame.sample_rate
@@ -244,8 +258,8 @@ class Decoder:
         return None
 
     def _next_part(self, start: int, end: int | None = None) -> _Part | None:
-        """Where another file of this kind begins."""
-        found = self._signature and self._content.search(self._signature, start, end)
+        """Where another file begins."""
+        found = not self._demuxing and self._content.search(ANY_SIGNATURE, start, end)
         return _Part(found) if found else None
 
     def _samples_follow(self, position: int) -> bool:

@@ -43,10 +43,7 @@ _SIGNATURES = [
     )
 ]  # fmt: skip
 SIGNATURE_BYTES = 20
-ANOTHER_FILE = re.compile(
-    b"|".join(one.pattern for one in _SIGNATURES if not one.pattern.startswith(b"ID3")), re.DOTALL
-)
-"""Not ID3, since such tags also end files."""
+ANY_SIGNATURE = re.compile(b"|".join(one.pattern for one in _SIGNATURES), re.DOTALL)
 
 
 def signature_of(start: bytes) -> re.Pattern[bytes] | None:

@@ -66,10 +66,31 @@ def test_parts_joined_end_to_end_with_other_settings(tmp_path, suffix, codec):
     assert by_every_way(path) == [440] * 3 + [1200] * 3 + [440] * 3
 
 
-def test_a_part_of_another_kind_is_not_lost_in_silence(tmp_path):
-    parts = (encode(tmp_path / name, LOW, "libopus", 48_000).read_bytes() for name in ("a.webm", "b.ogg"))
-    files.read(source := AudioSource.of(b"".join(parts)), 16_000)
+@pytest.mark.parametrize(
+    "suffixes", ["wav mp3", "wav flac", "wav m4a", "flac mp3", "flac wav", "mp3 wav", "m4a mp3", "webm ogg"]
+)
+def test_parts_of_different_kinds(tmp_path, suffixes, caplog):
+    codecs = {"wav": "pcm_s16le", "mp3": "libmp3lame", "flac": "flac", "m4a": "aac"}
+    first, second = (
+        encode(tmp_path / f"a.{suffix}", samples, codecs.get(suffix, "libopus"), 48_000)
+        for suffix, samples in zip(suffixes.split(), (LOW, HIGH), strict=True)
+    )
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+    assert by_every_way(first) == [440] * 3 + [1200] * 3 and not caplog.text
+
+
+def test_a_part_that_cannot_be_read_is_told_of(tmp_path):
+    unfinished = encode(tmp_path / "b.m4a", HIGH, "aac", 48_000).read_bytes()[:5000]
+    files.read(source := AudioSource.of(write_wav(tmp_path / "a.wav", LOW).read_bytes() + unfinished), 16_000)
     assert source.notes == ["what follows the first 3.0 s of audio cannot be read"]
+
+
+def test_a_closing_tag_is_no_loss(tmp_path, caplog):
+    assert by_every_way(encode(tmp_path / "a.wv", LOW, "wavpack", 48_000)) == [440] * 3
+    tag = b"id3 \x1e\0\0\0ID3\x04\0\0\0\0\0\x14" + bytes(20) + b"LIST\4\0\0\0INFO"
+    path = write_wav(tmp_path / "a.wav", LOW)
+    path.write_bytes((path.read_bytes() + tag) * 2)
+    assert by_every_way(path) == [440] * 6 and not caplog.text
 
 
 def test_fragmented_mp4s_joined_end_to_end(tmp_path):
@@ -112,6 +133,14 @@ def test_a_wav_whose_recorder_died_before_writing_its_length(tmp_path, stated):
     path.write_bytes(data[:40] + struct.pack("<I", stated) + data[44:])
     assert by_every_way(path) == [440] * 3 + [1200] * 3
     assert len(files.read(path, 16_000)) == 6 * 16_000
+
+
+def test_a_big_endian_wav(tmp_path):
+    data = np.frombuffer(pcm(LOW), "<i2").byteswap().tobytes()
+    fields = b"RIFX", 36 + len(data), b"WAVEfmt ", 16, 1, 1, 16_000, 32_000, 2, 16, b"data", len(data)
+    (path := tmp_path / "a.wav").write_bytes(struct.pack(">4sI8sIHHIIHH4sI", *fields) + data)
+    assert by_every_way(path) == [440] * 3
+    assert files.read(path, 16_000) == pytest.approx(LOW, abs=1e-4)
 
 
 def test_tags_after_a_wav_are_not_audio(tmp_path):
