@@ -171,13 +171,13 @@ class Decoder:
         return streams[(track or self.tracks.default) - 1]
 
     def _decoder(self, stream: av.AudioStream, start: bytes) -> av.AudioCodecContext:
-        name = self._demuxing and self._demuxing.decoder
-        if start.startswith(b"RIFX") and stream.codec_context.name.endswith("le"):  # FFmpeg overlooks it
-            name = stream.codec_context.name.removesuffix("le") + "be"
+        own, name = stream.codec_context, self._demuxing and self._demuxing.decoder
+        if start.startswith(b"RIFX") and own.name.endswith("le"):  # FFmpeg overlooks it
+            name = own.name.removesuffix("le") + "be"
         if not name:
-            return stream.codec_context
+            return own
         decoder = cast(av.AudioCodecContext, av.CodecContext.create(name, "r"))
-        decoder.sample_rate, decoder.layout = stream.sample_rate, stream.layout
+        decoder.sample_rate, decoder.layout = own.sample_rate, own.layout
         return decoder
 
     def _frames_of(self, part: _Part, start: bytes, track: int | None) -> _Frames:

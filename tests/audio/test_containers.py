@@ -182,6 +182,11 @@ def test_a_pbx_file_is_known_by_its_suffix(tmp_path, suffix, codec, rate, muxer)
     assert pitches(encode(tmp_path / f"call.{suffix}", LOW, codec, rate, muxer=muxer)) == [440] * 3
 
 
+def test_a_vox_file_has_two_samples_a_byte(tmp_path):
+    (path := tmp_path / "call.vox").write_bytes(b"\x08\x80" * 2000)
+    assert len(files.read(path, 8000)) == 8000
+
+
 @pytest.mark.parametrize("suffix", ["raw", "pcm", "sw", "wav"])
 def test_any_other_headerless_file_needs_its_format(tmp_path, suffix):
     (path := tmp_path / f"call.{suffix}").write_bytes(g711(tones(440, seconds=3, rate=8000)))
