@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from streamid import AudioFormat, Label, NotEnrolledError, Recognizer, Relabel, Turn
 from streamid.meeting import whole_turns
 from streamid.meeting.diarization import pool
+from streamid.models.network import SpeakerNetwork
 from tests.meeting.support import FLOATS, RATE, THREE, Meeting, covering, finals, silence, speakers, trimmed
 from tests.support import SHARED, g711, needs_shared, pcm, recording, speech, tones
 
@@ -31,14 +32,17 @@ def test_with_nobody_enrolled_everyone_keeps_a_number(nobody):
 
 
 @needs_shared
-def test_with_a_pretrained_model(store):
+def test_with_a_pretrained_model(store, monkeypatch):
     pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
     from streamid import load_config
 
     config = load_config(recognition={"pretrained": str(SHARED / "models/campplus.onnx")})
     meeting = Meeting("ana:turn1:4", "stranger:turn3:4", "bo:turn1:4", "stranger:turn2:3")
     with Recognizer(store, config) as recognizer:
+        networks, observe = set(), SpeakerNetwork.observe
+        monkeypatch.setattr(SpeakerNetwork, "observe", lambda *a: networks.add(a[0]) or observe(*a))
         assert meeting.labels(meeting.events(recognizer)) == ["ana", "Speaker 1", "bo", "Speaker 1"]
+        assert networks == {recognizer.pipeline.ensemble.witness}
 
 
 def test_telephone_audio(recognizer):

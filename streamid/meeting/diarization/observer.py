@@ -49,8 +49,8 @@ class Observer:
         self._ensemble, self._segmenter = ensemble, load_segmenter(settings)
         self._segmenter_state = self._segmenter.new_state()
         self._network_states: dict[Band, Any] = {}
-        self._network = None if "network" in settings.models else _load_network(settings)
-        first = self._network or ensemble.models[settings.models.index("network")]
+        running = ensemble.models[settings.models.index("network")] if "network" in settings.models else None
+        first = running or ensemble.witness or _load_network(settings)
         self.models = [first, *(model for model in ensemble.models if model.traits and model is not first)]
         self.traits = [model.traits for model in self.models if model.traits]
         self.priors = priors.PRIORS
@@ -83,8 +83,8 @@ class Observer:
     def _statistics(
         self, model: SpeakerModel, band: Band, heard: Sequence[Block], blocks: Blocks, rows: list[int]
     ) -> Floats:
-        if model is self._network:
+        if model not in self._ensemble.listeners:
             state = self._network_states.setdefault(band, model.new_state(band, Pace.TURNS))
             return model.observe(blocks.select(rows)[0], band, [state])
-        span = self._ensemble.spans[band][self._ensemble.models.index(model)]
+        span = self._ensemble.spans[band][self._ensemble.listeners.index(model)]
         return np.stack([heard[row].statistics.vectors[band][span] for row in rows])
