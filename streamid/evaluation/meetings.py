@@ -38,7 +38,7 @@ def meeting_figures(
                 events = system.play(task, audio, gallery)
         stopwatch.audio_seconds -= (len(parties) - 1) * audio.seconds  # the parties share one clock
         with stopwatch.running():
-            turns = whole_turns(events) if live else joint_timeline(tasks).turns
+            turns = whole_turns(events) if live else joint_timeline(tasks, gallery.positions).turns
         labels = [Span(turn.start, turn.end, rttm_field(str(turn.speaker))) for turn in turns]
         meeting = known[path]
         regions = meeting.regions or [Span(0, audio.seconds)]

@@ -67,7 +67,7 @@ class Timeline(Event):
 
     type: ClassVar[str] = "timeline"
     turns: tuple[Turn, ...]
-    """Whole, final and labelled, in the order of their starts."""
+    """Final and labelled, in the order of their starts. A long one is cut at pauses."""
     seconds: dict[str, float]
     """Talk time by label, most first."""
 

@@ -40,11 +40,13 @@ def solos(turns: Sequence[Turn]) -> list[tuple[str, float, float]]:
     edges = sorted(
         (time, starts, str(t.speaker)) for t in turns for time, starts in ((t.start, 1), (t.end, 0))
     )
-    stretches, since = [], 0.0
+    stretches: list[tuple[str, float, float]] = []
+    since = 0.0
     speaking: list[str] = []
     for time, starts, label in edges:
         if len(speaking) == 1 and time > since:
-            stretches.append((speaking[0], since, time))
+            goes_on = stretches and stretches[-1][::2] == (speaking[0], since)
+            stretches.append((speaking[0], stretches.pop()[1] if goes_on else since, time))
         (speaking.append if starts else speaking.remove)(label)
         since = time
     return stretches

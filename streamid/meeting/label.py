@@ -1,7 +1,7 @@
 """The task that labels a meeting."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future
 from itertools import groupby
 
@@ -64,12 +64,17 @@ class Label(Task):
         super().start(gallery, config)
         assert gallery is not None
         self._matcher.start(gallery, config.decisions)
-        self._gallery, self._people = gallery, People(self._matcher, gallery.positions)
+        self.follow(lambda: gallery)
+        self._people = People(self._matcher, gallery.positions)
         self._observer = Observer(gallery.ensemble, config.recognition)
         self._recorder = recorder = Recorder(self._observer.traits, self._observer.sizes)
         self._tracker = Tracker(
             recorder.history, recorder.scales, self._observer.priors, self._people.may_join
         )
+
+    def follow(self, gallery: Callable[[], Gallery | None]) -> None:
+        """Where to learn who is enrolled, so that `revise` names nobody who was removed since the end."""
+        self._gallery = gallery
 
     def name(self, speaker: str, name: str) -> Future[Relabel]:
         """Give a label a name for the rest of this meeting. Nothing is stored."""
@@ -91,7 +96,9 @@ class Label(Task):
 
         def snapshot() -> Revision:
             check_speakers(speakers)
-            return Revision(self._tracker, self._people, self._matcher, self._gallery, self._time)
+            gallery = self._gallery()
+            assert gallery is not None
+            return Revision(self._tracker, self._people, self._matcher, gallery, self._time)
 
         return in_background(self._requests.put(snapshot), lambda revision: revision.timeline(speakers))
 
@@ -123,7 +130,7 @@ class Label(Task):
         return [*events, *self._provisional()] if self._live else events
 
     def attend(self, time: float) -> Steps:
-        yield from self._see_gallery()
+        yield from ()
         return self._requests.answer()
 
     def finish(self, time: float) -> Steps:
@@ -132,7 +139,6 @@ class Label(Task):
         for _ in range(DELAYS - 1):
             self._unsettled.append(None)
             events += yield from self._advance(self._observer.silence(), Statistics())
-        yield from self._see_gallery()
         events += self._requests.answer(last=True)
         self.result = self._talk_time()
         return events
@@ -140,12 +146,6 @@ class Label(Task):
     def close(self) -> None:
         """The stream is over, however it ended: answer what waits, and later requests at once."""
         self._requests.answer(last=True)
-
-    def _see_gallery(self) -> Steps:
-        """`revise` must not name someone who has been removed."""
-        (scores,) = yield [Statistics()]
-        self._gallery = scores.gallery
-        return []
 
     def _advance(self, observation: Observation, statistics: Statistics) -> Steps:
         """Take a block, and make final the labels of the one that is due."""
@@ -171,7 +171,7 @@ class Label(Task):
 
     def _look(self, voice: Voice) -> Steps:
         (scores,) = yield [statistics := self._tracker.statistics(voice)]
-        self._gallery, seconds = scores.gallery, statistics.seconds
+        seconds = statistics.seconds
         self._blocks_to_look[voice] = (
             1 if seconds <= _EAGER_SECONDS else min(round(seconds), _MOST_BLOCKS_A_LOOK)
         )
@@ -179,15 +179,11 @@ class Label(Task):
 
     def _doubted(self, speaking: list[Voice]) -> Generator[list[Statistics], list[Scores], set[Voice]]:
         """The named voices whose latest words may be someone else's."""
-        names = {voice: name for voice in speaking if (name := self._people.recognized_name(voice))}
-        if not names:
+        named, odds = list(filter(self._people.is_recognized, speaking)), self._tracker.newcomer_odds
+        if not named:
             return set()
-        scores = yield [self._tracker.latest_words(voice) for voice in names]
-        return {
-            voice
-            for (voice, name), words in zip(names.items(), scores, strict=True)
-            if not self._matcher.vouches(name, words, self._tracker.newcomer_odds)
-        }
+        scores = zip(named, (yield [self._tracker.latest_words(voice) for voice in named]), strict=True)
+        return {voice for voice, words in scores if not self._people.vouches(voice, words, odds)}
 
     def _final(self, main: list[int], second: list[int], doubted: set[Voice]) -> list[Turn]:
         """A label's stretches are joined, though it be main, then second, or stand for two voices."""

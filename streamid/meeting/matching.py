@@ -13,7 +13,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamid.config.decisions import DecisionSettings
+from streamid.meeting.relief import Mismatches, relief, relief_for_name
 from streamid.scoring.gallery import Gallery, Scores
+from streamid.scoring.shortlist import UNSCORED
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.ranking import LEAD, Candidates
 
@@ -23,10 +25,11 @@ _TWINS = 0.75  # one pair of training speakers in ten has this cosine, in one ro
 _TWIN_SHARE = 0.5  # so few guests get this chance that it uses little of the rate
 _HELD_ALLOWANCE = 0.5  # a name, once given, does not flicker at the threshold
 _RIVALRY = 5.0  # a name that fits another voice this much better is out of the question
-_CERTAIN = 3.5  # over the threshold: room for all of a meeting's looks
+_CERTAIN = 3.5  # over the threshold without relief: room for all of a meeting's looks
 _IN_DOUBT = 2.5  # under it
 _DOUBT_SECONDS = 2.0
-_UNLIKE = -2.0  # words that score under this are not put down to a name, whoever seems to say them
+_UNLIKE = -2.0  # words that score under this are not put down to a name, whoever seems to say them,
+_UNUSUAL = 5.0  # if they are also this far under the whole voice
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -57,42 +60,54 @@ class Matcher:
 
     def best(
         self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float],
-        twins: Container[str] = (),
+        heard: Iterable[Mismatches] = (), twins: Container[str] = (),
     ) -> Match | None:  # fmt: skip
         """`held` is the voice's name so far. `holders` has the ratio of each name that other voices hold.
 
-        `twins` are the names of those that sound much like this one.
+        `heard` is from the other voices, and `twins` are the names of those that sound much like this one.
         """
         llrs, names = self._candidates.llrs(scores), self._candidates.names
         if not names:
             return None
         # Only the best few can matter, however many are enrolled.
         count = min(len(names), len(holders) + 2)
-        best = {names[i]: float(llrs[i]) for i in np.argpartition(-llrs, count - 1)[:count]}
-        found, rate = sum(name in names for name in holders), self._settings.false_name_rate
+        best = [i for i in np.argpartition(-llrs, count - 1)[:count].tolist() if llrs[i] > UNSCORED]
+        found, plain = sum(name in names for name in holders), self._candidates.llrs(scores.plain)
+        whole = relief([Mismatches.of(plain, int(llrs.argmax())), *heard], seconds)
 
-        def margin(name: str) -> float:
+        def weighed(place: int) -> tuple[float, float, str, float]:
+            name, llr = names[place], float(llrs[place])
             if name not in holders:
                 share = (1 - _FOUND_SHARE * bool(found)) / (len(names) - found)
-            elif holders[name] - best[name] > _RIVALRY:
-                return -math.inf
+            elif holders[name] - llr > _RIVALRY:
+                return -math.inf, 0.0, name, llr
             else:
                 share = _TWIN_SHARE if name in twins else _FOUND_SHARE / found
-            threshold = scores.threshold(rate * share, single_look=True)
-            return best[name] - threshold + _HELD_ALLOWANCE * (name == held)
+            threshold = scores.threshold(self._settings.false_name_rate * share, single_look=True)
+            own = relief_for_name(whole, share, float(plain[place]) - llr)
+            return llr - threshold + own + _HELD_ALLOWANCE * (name == held), own, name, llr
 
-        name, *others = sorted(best, key=margin, reverse=True)
-        leads = name == held or not others or margin(name) - margin(others[0]) >= LEAD
-        convincing = margin(name) >= 0 and leads and seconds >= self._settings.min_speech_seconds
-        in_doubt = not convincing and margin(name) > -_IN_DOUBT and seconds < _DOUBT_SECONDS
-        return Match(name, best[name], convincing, convincing and margin(name) >= _CERTAIN, in_doubt)
+        (margin, relieved, name, llr), *others = sorted(map(weighed, best), reverse=True)
+        leads = name == held or not others or margin - others[0][0] >= LEAD
+        convincing = margin >= 0 and leads and seconds >= self._settings.min_speech_seconds
+        in_doubt = not convincing and margin > -_IN_DOUBT and seconds < _DOUBT_SECONDS
+        return Match(name, llr, convincing, convincing and margin - relieved >= _CERTAIN, in_doubt)
 
-    def vouches(self, name: str, words: Scores, newcomer_odds: float) -> bool:
-        """Whether a named voice's latest words may carry its name. A guest can sound like it at first."""
+    def mismatches(self, scores: Scores, name: str | None) -> Mismatches:
+        """What a voice that goes by this name, or none, shows about impostors."""
+        plain, names = self._candidates.llrs(scores.plain), self._candidates.names
+        return Mismatches.of(plain, names.index(name) if name in names else None)
+
+    def vouches(self, name: str, usual: float, words: Scores, newcomer_odds: float) -> bool:
+        """Whether a named voice's latest words may carry its name. A guest can sound like it at first.
+
+        `usual` is the ratio of all of its speech.
+        """
         if name not in words.gallery.positions:
             return False
         llr = words.plain.llr(name)
-        return llr > _UNLIKE and newcomer_odds - llr < math.log(self._settings.false_name_rate)
+        fits = llr > min(_UNLIKE, usual - _UNUSUAL)
+        return fits and newcomer_odds - llr < math.log(self._settings.false_name_rate)
 
     def assign(
         self, gallery: Gallery, voices: Mapping[int, Statistics], taken: Iterable[str],
@@ -104,6 +119,7 @@ class Matcher:
         """
         scores = dict(zip(voices, gallery.score(list(voices.values())), strict=True))
         names: dict[int, str] = {}
+        heard = {who: self.mismatches(own, None) for who, own in scores.items()}
 
         def match(who: int) -> Match | None:
             holders = dict.fromkeys(taken, math.inf)
@@ -112,7 +128,8 @@ class Matcher:
                 for least in (_TWO_SITTINGS, _TWINS)
             )
             holders |= {name: -math.inf if name in alike else math.inf for name in names.values()}
-            return self.best(scores[who], voices[who].seconds, None, holders, twins)
+            others = [own for other, own in heard.items() if other != who]
+            return self.best(scores[who], voices[who].seconds, None, holders, others, twins)
 
         while True:
             matches = {
@@ -122,3 +139,4 @@ class Matcher:
                 return names
             surest = max(matches, key=lambda who: matches[who].llr)
             names[surest] = matches[surest].name
+            heard[surest] = self.mismatches(scores[surest], names[surest])

@@ -1,34 +1,34 @@
 """One timeline from those of a recording's separate channels."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
 
 from streamid.meeting.events import Timeline, Turn
 from streamid.meeting.label import Label
-from streamid.meeting.talk import Talk
+from streamid.meeting.people import guest_numbers
+from streamid.meeting.talk import timeline_of
 
 Labeller = Callable[[int | None], Sequence[Turn]]
 """A party's turns, given how many people it holds, if that is known."""
 
 
-def joint_timeline(parties: Sequence[Label], speakers: int | None = None) -> Timeline:
+def joint_timeline(
+    parties: Sequence[Label], enrolled: Container[str], speakers: int | None = None
+) -> Timeline:
     """The second pass, once each task has heard its party."""
     if len(parties) == 1:
         return parties[0].revise(speakers).result()
-    turns, talk = joint_turns([partial(_revised, party) for party in parties], speakers), Talk()
-    for turn in turns:
-        talk.add(turn)
-    return Timeline(parties[0].talk_time().result().time, tuple(turns), talk.ranked())
+    turns = joint_turns([partial(_revised, party) for party in parties], enrolled, speakers)
+    return timeline_of(parties[0].talk_time().result().time, turns)
 
 
 def _revised(party: Label, speakers: int | None) -> Sequence[Turn]:
     return party.revise(speakers).result().turns
 
 
-def joint_turns(parties: Sequence[Labeller], speakers: int | None) -> list[Turn]:
+def joint_turns(parties: Sequence[Labeller], enrolled: Container[str], speakers: int | None) -> list[Turn]:
     """In the order of their starts. `speakers` counts all parties' people, and is at least one for each."""
     turns = [party(None) for party in parties]
     if speakers is not None:
@@ -36,10 +36,9 @@ def joint_turns(parties: Sequence[Labeller], speakers: int | None) -> list[Turn]
     ordered = sorted(
         ((turn, place) for place, own in enumerate(turns) for turn in own), key=lambda p: p[0].start
     )
-    names = {turn.speaker for turn, _ in ordered if turn.enrolled}
-    free = (label for number in count(1) if (label := f"Speaker {number}") not in names)
+    free = guest_numbers(enrolled)
     guests = {key: next(free) for key in dict.fromkeys((t.speaker, p) for t, p in ordered if not t.enrolled)}
-    return _united(t if t.enrolled else replace(t, speaker=guests[t.speaker, p]) for t, p in ordered)
+    return [t if t.enrolled else replace(t, speaker=guests[t.speaker, p]) for t, p in ordered]
 
 
 def _shares(turns: list[Sequence[Turn]], speakers: int) -> list[int]:
@@ -52,16 +51,3 @@ def _shares(turns: list[Sequence[Turn]], speakers: int) -> list[int]:
     places = [place for _, place in sorted(further, reverse=True)]
     places += [max(range(len(talks)), key=lambda place: talks[place].total())] * speakers
     return [1 + places[: speakers - len(turns)].count(place) for place in range(len(turns))]
-
-
-def _united(turns: Iterable[Turn]) -> list[Turn]:
-    """Someone who is heard on two channels at once has one turn."""
-    united: list[Turn] = []
-    latest: dict[str | None, int] = {}
-    for turn in turns:
-        if (place := latest.get(turn.speaker)) is not None and turn.start <= united[place].end:
-            united[place] = replace(united[place], end=max(united[place].end, turn.end))
-        else:
-            latest[turn.speaker] = len(united)
-            united.append(turn)
-    return united

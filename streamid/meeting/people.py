@@ -9,11 +9,18 @@ from streamid.errors import UsageError
 from streamid.meeting.diarization.tracker import Voice
 from streamid.meeting.events import Cause, Relabel
 from streamid.meeting.matching import Matcher
+from streamid.meeting.relief import Mismatches
 from streamid.meeting.talk import Talk
 from streamid.scoring.gallery import Scores
 from streamid.transcripts.formats import rttm_field
 
 _SLIP_SECONDS = 2.0  # a number that was used by mistake for less than this is given out again
+
+
+def guest_numbers(*taken: Container[str]) -> Iterator[str]:
+    """None could be mistaken for a label that is taken, even as RTTM spells it."""
+    numbers = (f"Speaker {number}" for number in count(1))
+    return (n for n in numbers if not any(n in some or rttm_field(n) in some for some in taken))
 
 
 @dataclass(slots=True, repr=False)
@@ -26,6 +33,8 @@ class _Tag:
     fixed: bool = False
     """By the user, whose word stands."""
     in_doubt: bool = False
+    certain: bool = False
+    """Of the name."""
 
     @property
     def label(self) -> str | None:
@@ -38,6 +47,7 @@ class People:
     def __init__(self, matcher: Matcher, enrolled: Container[str]) -> None:
         self._matcher, self._enrolled = matcher, enrolled
         self._tags: dict[Voice, _Tag] = {}
+        self._mismatches: dict[Voice, Mismatches] = {}
         self._spent: set[str] = set()
         self.talk = Talk()
 
@@ -51,19 +61,22 @@ class People:
         for other in self._tags.values():
             if other.name and other is not tag:
                 holders[other.name] = max(other.llr, holders.get(other.name, -math.inf))
-        match = self._matcher.best(scores, seconds, tag.name, holders)
+        heard = [own for other, own in self._mismatches.items() if other is not voice]
+        match = self._matcher.best(scores, seconds, tag.name, holders, heard)
+        name = match.name if match and match.convincing else None
+        self._mismatches[voice] = self._matcher.mismatches(scores, name)
         tag.name, tag.in_doubt = None, match is not None and match.in_doubt
-        if match is None or not match.convincing:
+        if match is None or name is None:
             return []
-        name, llr = match.name, match.llr
+        llr = match.llr
         events = []
         if name in self._spent:  # someone was enrolled as "Speaker 1" during the meeting
             self._spent.remove(name)
             events.append(self._move(name, _Tag(number=self._take_number()), "renumbered", time))
             tag = self._tags[voice]
-        tag.name, tag.llr = name, llr
+        tag.name, tag.llr, tag.certain = name, llr, match.certain
         if tag.number and match.certain:
-            events.append(self._correct(tag.number, _Tag(name, llr=llr), "recognized", time))
+            events.append(self._correct(tag.number, _Tag(name, llr=llr, certain=True), "recognized", time))
         return events
 
     def label(self, voice: Voice) -> str | None:
@@ -77,9 +90,14 @@ class People:
         """For a provisional turn."""
         return (voice in self._tags and self._tags[voice].label) or self._next_number()
 
-    def recognized_name(self, voice: Voice) -> str | None:
-        """Unless the user has had their say."""
-        return tag.name if (tag := self._tags.get(voice)) and not tag.fixed else None
+    def is_recognized(self, voice: Voice) -> bool:
+        """Whether it has a name that the user did not give."""
+        return voice in self._tags and self._tags[voice].name is not None and not self._tags[voice].fixed
+
+    def vouches(self, voice: Voice, words: Scores, newcomer_odds: float) -> bool:
+        """Whether a recognised voice's latest words may carry its name."""
+        tag = self._tags[voice]
+        return self._matcher.vouches(str(tag.name), tag.llr, words, newcomer_odds)
 
     def fixed_label(self, voice: Voice) -> str | None:
         """The label that the user has given it, or its own if they have merged another into that."""
@@ -90,10 +108,9 @@ class People:
         return tag.number if (tag := self._tags.get(voice)) else None
 
     def free_numbers(self, enrolled: Container[str]) -> Iterator[str]:
-        """As of now. None could be taken for somebody's name, even as RTTM spells it."""
-        taken = {*self._spent, *self.talk.ranked(), *(tag.label for tag in self._tags.values())}
-        numbers = (f"Speaker {number}" for number in count(1))
-        return (n for n in numbers if not any(x in taken or x in enrolled for x in (n, rttm_field(n))))
+        """As of now."""
+        taken = {*self._spent, *self.talk.ranked(), *(tag.label or "" for tag in self._tags.values())}
+        return guest_numbers(taken, enrolled)
 
     def is_enrolled(self, voice: Voice | None) -> bool:
         return voice in self._tags and (self._tags[voice].name or "") in self._enrolled
@@ -104,13 +121,17 @@ class People:
 
     def join(self, gone: Voice, kept: Voice, time: float) -> list[Relabel]:
         """Two voices proved to be one."""
+        self._mismatches.pop(gone, None)
         loser, winner = self._tags.pop(gone, _Tag()), self._tags.setdefault(kept, _Tag())
         if winner.label is None or (loser.fixed and not winner.fixed):
             loser, winner = winner, loser
             self._tags[kept] = winner
         if loser.number is None or any(tag.number == loser.number for tag in self._tags.values()):
             return []
-        # A relabel cannot be undone, so it goes to the number that is kept behind an uncertain name.
+        # A relabel cannot be undone, so it goes to a number, which is kept behind an uncertain name.
+        if not (winner.number or winner.certain or winner.fixed):
+            winner.number = loser.number
+            return []
         to = replace(winner, name=None) if winner.number else winner
         return [self._correct(loser.number, to, "same_voice", time)]
 

@@ -9,16 +9,17 @@ from scipy.optimize import linear_sum_assignment
 from streamid.compute.arrays import Doubles, Ints
 from streamid.errors import UsageError
 from streamid.meeting.diarization.clustering import FREE, MOST_VOICES
-from streamid.meeting.diarization.decoding import NOBODY
+from streamid.meeting.diarization.decoding import DETECTED, NOBODY
 from streamid.meeting.diarization.history import NO_PIECE
 from streamid.meeting.diarization.second_pass import Diarization, diarize
 from streamid.meeting.diarization.similarity import true_cosine
 from streamid.meeting.diarization.tracker import Tracker
 from streamid.meeting.events import Timeline, Turn
 from streamid.meeting.matching import Matcher
+from streamid.meeting.pauses import Pauses, runs
 from streamid.meeting.people import People
-from streamid.meeting.talk import Talk
-from streamid.models.segmenter import STEP_SECONDS, STEPS_A_BLOCK
+from streamid.meeting.talk import timeline_of
+from streamid.models.segmenter import SPEECH, STEP_SECONDS, STEPS_A_BLOCK
 from streamid.scoring.gallery import Gallery
 
 _PURE_PIECE = 0.75  # of its blocks are one speaker's, for its statistics to count towards their name
@@ -51,13 +52,7 @@ class Revision:
         fixed = [self._fixed[voice] for voice in np.unique(groups[groups != FREE])]
         count = speakers and max(speakers + len(fixed) - len(set(fixed)), len(fixed))
         found = diarize(self._pool, self._history, self._scales, self._priors, count, groups)
-        turns = sorted(
-            self._turns(found.speakers, self._labels(found)), key=lambda turn: (turn.start, turn.end)
-        )
-        talk = Talk()
-        for turn in turns:
-            talk.add(turn)
-        return Timeline(self._time, tuple(turns), talk.ranked())
+        return timeline_of(self._time, self._turns(found.speakers, self._labels(found)))
 
     def _labels(self, found: Diarization) -> dict[int, str]:
         heard = [who for who in dict.fromkeys(found.speakers.ravel().tolist()) if who != NOBODY]
@@ -84,12 +79,12 @@ class Revision:
         return blocks
 
     def _turns(self, speakers: Ints, labels: dict[int, str]) -> Iterator[Turn]:
+        cues = self._history.cues[: self._history.end].reshape(len(speakers), -1)
+        pauses = Pauses((cues[:, SPEECH] <= self._priors.speech) | (cues[:, DETECTED] == 0))
         for label in dict.fromkeys(labels.values()):
             active = np.isin(speakers, [who for who, own in labels.items() if own == label]).any(1)
-            edges = np.flatnonzero(np.diff(active, prepend=False, append=False))
-            seconds = (
-                ((edges + self._history.first * STEPS_A_BLOCK) * STEP_SECONDS).round(3).clip(0, self._time)
-            )
-            for start, end in seconds.reshape(-1, 2).tolist():
+            steps = np.array([part for run in runs(active).tolist() for part in pauses.cut(*run)])
+            seconds = ((steps + self._history.first * STEPS_A_BLOCK) * STEP_SECONDS).round(3)
+            for start, end in seconds.clip(0, self._time).tolist():
                 if start < end:
                     yield Turn(self._time, start, end, label, label in self._gallery.positions, final=True)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from streamid.meeting.events import Relabel, Turn
+from streamid.meeting.events import Relabel, Timeline, Turn
 from streamid.tasks.events import Event
 from streamid.transcripts.formats import clock
 
@@ -23,6 +23,26 @@ def whole_turns(events: Iterable[Event]) -> Iterator[Turn]:
         while held[0].end < turn.start:
             yield held.popleft()
     yield from held
+
+
+def united(turns: Iterable[Turn]) -> list[Turn]:
+    """In the order of their starts. One person's turns that overlap become one, as on two channels."""
+    kept: list[Turn] = []
+    latest: dict[str | None, int] = {}
+    for turn in sorted(turns, key=lambda turn: (turn.start, turn.end)):
+        if (place := latest.get(turn.speaker)) is not None and turn.start < kept[place].end:
+            kept[place] = replace(kept[place], end=max(kept[place].end, turn.end))
+        else:
+            latest[turn.speaker] = len(kept)
+            kept.append(turn)
+    return kept
+
+
+def timeline_of(time: float, turns: Iterable[Turn]) -> Timeline:
+    kept, talk = tuple(united(turns)), Talk()
+    for turn in kept:
+        talk.add(turn)
+    return Timeline(time, kept, talk.ranked())
 
 
 class Talk:

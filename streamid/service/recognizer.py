@@ -176,7 +176,7 @@ class Recognizer:
         tasks = [Label(names, live=False) for _ in parties]
         for party, task in zip(parties, tasks, strict=True):
             self._play_mixed(party, task)
-        return joint_timeline(tasks, speakers)
+        return joint_timeline(tasks, self.roster.by_name, speakers)
 
     enroll_async = _in_a_thread(enroll)
     identify_async = _in_a_thread(identify)
@@ -264,6 +264,9 @@ class Recognizer:
             if isinstance(part, Enroll):
                 self.store.require_may_enroll(part.request, self.roster.by_name.get(part.request.name))
         task.start(self.gallery, self.config)
+        for part in task.parts():
+            if isinstance(part, Label):
+                part.follow(lambda: self.gallery)
 
     def note(self, events: list[Event]) -> None:
         """Date the last use of whoever these events recognise."""

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ from streamid.config.decisions import DecisionSettings
 from streamid.meeting.diarization.tracker import Voice
 from streamid.meeting.matching import Matcher
 from streamid.meeting.people import People
+from streamid.meeting.relief import Mismatches
 from streamid.scoring.gallery import Scores
 
 
@@ -22,8 +24,11 @@ def matcher(rate=0.02):
     return made
 
 
-def named(llrs, seconds=10, held=None, holders=None, rate=0.02):
-    match = matcher(rate).best(scores_of(llrs), seconds, held, holders or {})
+ALIKE = [Mismatches(0, 1000)]  # other voices that give no relief
+
+
+def named(llrs, seconds=10, held=None, holders=None, rate=0.02, heard=ALIKE):
+    match = matcher(rate).best(scores_of(llrs), seconds, held, holders or {}, heard)
     return match.name if match and match.convincing else None
 
 
@@ -68,12 +73,28 @@ def test_a_name_holds_where_it_would_not_be_given():
 
 
 def test_words_carry_a_name_only_if_they_fit_it_and_are_unlikely_a_newcomers():
-    def vouches(llr, newcomer_odds, name="ana", rate=0.02):
-        return matcher(rate).vouches(name, scores_of({"ana": llr}), newcomer_odds)
+    def vouches(llr, newcomer_odds, name="ana", rate=0.02, usual=9):
+        return matcher(rate).vouches(name, usual, scores_of({"ana": llr}), newcomer_odds)
 
     assert vouches(0, -9) and vouches(5, 0)
     assert not vouches(-5, -99) and not vouches(0, -3) and not vouches(0, -9, rate=1e-5)
     assert not vouches(9, -9, name="removed")
+    assert vouches(-5, -99, usual=-1) and not vouches(-7, -99, usual=-1)
+
+
+def test_a_faint_match_is_named_where_the_other_voices_show_impostors_to_be_far_off():
+    def label(others, faint):
+        people, voice = People(matcher(), {"ana"}), Voice()
+        for _ in range(4):
+            people.recognize(Voice(), scores_of({"ana": others}), 20, 0)
+        number = people.label(voice)
+        assert people.recognize(voice, faint, 20, 0) == []
+        return people.label(voice).replace(number, "a number")
+
+    assert label(-25, scores_of({"ana": 2})) == "ana"
+    assert label(-5, scores_of({"ana": 2})) == "a number"
+    assert label(-25, replace(scores_of({"ana": 2}), plain_llrs=np.float32([9]))) == "a number"
+    assert label(-25, scores_of({"ana": 6})) == "ana"  # and not for certain, since that takes no relief
 
 
 def test_joining_two_voices_gives_no_earlier_turn_an_uncertain_name():
@@ -84,6 +105,17 @@ def test_joining_two_voices_gives_no_earlier_turn_an_uncertain_name():
         ("Speaker 2", "Speaker 1")
     ]
     assert people.label(kept) == "ana"
+
+
+def test_a_joined_voices_number_stays_behind_an_uncertain_name_that_had_none():
+    def joined(llr):
+        people, kept, gone = People(matcher(), {"ana"}), Voice(), Voice()
+        people.recognize(kept, scores_of({"ana": llr}), 10, 0)
+        assert [people.label(kept), people.label(gone)] == ["ana", "Speaker 1"]
+        return [(e.speaker, e.name) for e in people.join(gone, kept, 0)], people.number(kept)
+
+    assert joined(5) == ([], "Speaker 1")
+    assert joined(15) == ([("Speaker 1", "ana")], None)
 
 
 def assigned(*llrs, taken=(), cosine=0.3):
@@ -101,6 +133,6 @@ def test_in_a_whole_meeting_the_better_voice_gets_a_name_and_shares_it_only_with
 
 
 def test_each_person_found_makes_the_rest_easier_to_name():
-    faint = {"ana": 4.2, "bo": -20, "cy": -20}
-    others = [{"ana": -20, "bo": 9, "cy": -20}, {"ana": -20, "bo": -20, "cy": 9}]
+    faint = {"ana": 4.2, "bo": -4, "cy": -4}
+    others = [{"ana": -4, "bo": 9, "cy": -4}, {"ana": -4, "bo": -4, "cy": 9}]
     assert assigned(faint) == {} and assigned(faint, *others) == {0: "ana", 1: "bo", 2: "cy"}

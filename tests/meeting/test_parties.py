@@ -3,8 +3,9 @@ import pytest
 
 from streamid.meeting.events import Turn
 from streamid.meeting.parties import joint_turns
+from streamid.meeting.talk import united
 from tests.audio.support import encode_tracks
-from tests.support import speech, write_wav
+from tests.support import recording, speech, write_wav
 
 
 def party(*turns):
@@ -18,15 +19,23 @@ def party(*turns):
 def test_guests_of_different_channels_stay_apart_and_a_name_is_one_person():
     left = party(("Speaker 1", 1, 3), ("ana", 4, 6), ("Speaker 1", 8, 9))
     right = party(("Speaker 1", 0, 2), ("ana", 5, 7))
-    assert [(t.speaker, t.start, t.end) for t in joint_turns([left, right], None)] == [
+    assert [(t.speaker, t.start, t.end) for t in united(joint_turns([left, right], {"ana"}, None))] == [
         ("Speaker 1", 0, 2), ("Speaker 2", 1, 3), ("ana", 4, 7), ("Speaker 2", 8, 9),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", ["Speaker 1", "Speaker_1"])
+def test_no_guest_is_numbered_like_an_absent_person(nobody, tmp_path, name):
+    nobody.enroll(name, recording("bo", "enroll"))
+    one, other = (speech(voice, "turn2")[:64_000] for voice in ("ana", "stranger"))
+    both = np.stack([np.pad(one, (0, 64_000)), np.pad(other, (64_000, 0))], axis=1)
+    assert set(nobody.label(write_wav(tmp_path / "a.wav", both)).seconds) == {"Speaker 2", "Speaker 3"}
 
 
 @pytest.mark.parametrize(("speakers", "shares"), [(2, (1, 1)), (3, (1, 2)), (4, (2, 2)), (5, (3, 2))])
 def test_a_known_number_of_people_is_shared_out(speakers, shares):
     left, right = party(("ana", 0, 8), ("Speaker 1", 8, 9)), party(("Speaker 1", 0, 3), ("Speaker 2", 3, 5))
-    joint_turns([left, right], speakers)
+    joint_turns([left, right], {"ana"}, speakers)
     assert (left.asked, right.asked) == shares
 
 

@@ -1,5 +1,7 @@
 """The second pass."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -82,6 +84,21 @@ def test_revising_changes_no_live_label(recognizer):
     events += stream.wake() + stream.play([second])
     assert events == recognizer.stream(Label(), FLOATS).play([first, second])
     assert 19 < timeline.result().turns[-1].end <= timeline.result().time <= 20
+
+
+def test_a_monologue_comes_in_parts_that_leave_no_gap_or_overlap(nobody):
+    turns = revised(nobody, meeting := Meeting("ana:turn1", "ana:turn2", "ana:turn3")).turns
+    assert meeting.seconds > 14 and all(1.5 <= turn.end - turn.start <= 7 for turn in turns)
+    assert all(one.end == other.start for one, other in pairwise(turns))
+    assert len(solos(turns)) == 1
+
+
+def test_someone_removed_after_the_end_is_not_named(recognizer):
+    Meeting("bo:turn1").events(recognizer, task := Label())
+    assert list(task.revise().result().seconds) == ["bo"]
+    recognizer.store.remove("bo")
+    recognizer.refresh()
+    assert list(task.revise().result().seconds) == ["Speaker 1"]
 
 
 def test_someone_removed_meanwhile_is_not_named(recognizer):

@@ -18,7 +18,7 @@ from streamid.consent import Consent
 from streamid.errors import DeviceError, EnrollmentError, UsageError
 from streamid.meeting.events import Turn
 from streamid.meeting.excerpts import excerpts
-from streamid.meeting.talk import whole_turns
+from streamid.meeting.talk import united
 from streamid.names import normal_name, printable
 from streamid.service.recognizer import Recognizer
 from streamid.transcripts.formats import rttm_field
@@ -82,7 +82,7 @@ class Review:
         """Labels with one name are one person."""
         names = [self._names[str(turn.speaker)] for turn in self._turns]
         renamed = zip(self._turns, names, strict=True)
-        return list(whole_turns(replace(t, speaker=n, enrolled=n in self._enrolled) for t, n in renamed))
+        return united(replace(t, speaker=n, enrolled=n in self._enrolled) for t, n in renamed)
 
     @cached_property
     def _speech(self) -> dict[str, Clip]:
