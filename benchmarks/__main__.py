@@ -1,6 +1,6 @@
 """Every feature through every interface, then streams a core beside the peers. Linux only.
 
-    pip install ".[bench]" && python -m benchmarks [--model campplus.onnx]
+    pip install ".[bench,test]" && python -m benchmarks [--model campplus.onnx]
 
 With `--model`, sherpa-onnx runs that file as a second peer.
 """
@@ -14,7 +14,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("--model", help="an ONNX speaker model")
 model = parser.parse_args().model
 
-interfaces.main()
+interfaces.main([])
 print()
 streams = stream_audio(200, 12)
 engine.compare(streams, 1, ["gmm", "default"])
