@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import deque
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from streamid.audio.formats import AudioFormat
 from streamid.compute.arrays import Floats
@@ -15,6 +15,7 @@ from streamid.tasks.task import Block, Steps, Task
 
 _EDGE_BLOCKS = 12
 _WINDOW_BLOCKS = 6
+_SCORED_AT_ONCE = 32
 _TELLING_SECONDS = 0.6
 _SOMEONE_ELSE_BELOW = -1.2  # on held-out training speakers, 2% of strangers who follow the owner pass
 
@@ -34,7 +35,8 @@ class _Parts(Task):
 
     def __init__(self, name: str) -> None:
         self._name, self._blocks = name, 0
-        self._beginning, self._phrase = Statistics(), Statistics()
+        self._phrase = Statistics()
+        self._due: list[tuple[list[float], Statistics]] = []
         self._latest: deque[Statistics] = deque(maxlen=_EDGE_BLOCKS)
         self._edges: list[float] = []
         self._phrases: list[float] = []
@@ -48,24 +50,30 @@ class _Parts(Task):
 
     def hear(self, block: Block) -> Steps:
         if not (heard := block.statistics).seconds:
-            phrase, self._phrase = self._phrase, Statistics()
-            return (yield from self._score(self._phrases, [phrase]))
+            self._queue(self._phrases, self._phrase)
+            self._phrase = Statistics()
+            return []
         self._blocks += 1
         self._phrase.add(heard)
         self._latest.appendleft(Statistics.total([heard]))
         if self._blocks <= _EDGE_BLOCKS:
-            self._beginning.add(heard)
-            yield from self._score(self._edges, [self._beginning])
+            self._queue(self._edges, Statistics.total(self._latest))
         if self._blocks >= _WINDOW_BLOCKS and self._blocks % 2:
-            yield from self._score(self._windows, [Statistics.total(list(self._latest)[:_WINDOW_BLOCKS])])
-        return []
+            self._queue(self._windows, Statistics.total(islice(self._latest, _WINDOW_BLOCKS)))
+        return (yield from self._score()) if len(self._due) >= _SCORED_AT_ONCE else []
 
     def finish(self, time: float) -> Steps:
-        yield from self._score(self._phrases, [self._phrase])
-        endings = accumulate(self._latest, lambda later, one: Statistics.total([later, one]))
-        return (yield from self._score(self._edges, list(endings)))
+        self._queue(self._phrases, self._phrase)
+        for ending in accumulate(self._latest, lambda later, one: Statistics.total([later, one])):
+            self._queue(self._edges, ending)
+        return (yield from self._score())
 
-    def _score(self, llrs: list[float], parts: list[Statistics]) -> Steps:
-        if telling := [part for part in parts if part.seconds >= _TELLING_SECONDS]:
-            llrs += [scores.plain.llr(self._name) for scores in (yield telling)]
+    def _queue(self, llrs: list[float], part: Statistics) -> None:
+        if part.seconds >= _TELLING_SECONDS:
+            self._due.append((llrs, part))
+
+    def _score(self) -> Steps:
+        due, self._due = self._due, []
+        for (llrs, _), scores in zip(due, (yield [part for _, part in due]), strict=True):
+            llrs.append(scores.plain.llr(self._name))
         return []
