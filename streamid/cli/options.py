@@ -1,6 +1,11 @@
 """The options that every command takes, and what they open."""
 
-from typing import TYPE_CHECKING, Annotated
+import functools
+import inspect
+from annotationlib import Format
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -57,3 +62,33 @@ def open_store(store: str | None, config: str, model: str | None) -> Store:
     from streamid.service.speakers import Store
 
     return Store(store, settings(config, model), grant=Grant.local("cli"))
+
+
+def with_options[Result](
+    options: Mapping[str, tuple[Any, Any]], opened: Callable[..., AbstractContextManager[Any]],
+    command: Callable[..., Result],
+) -> Callable[..., Result]:  # fmt: skip
+    """Adds options, each an annotation and a default. The command's first argument is what they open."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> Result:
+        with opened(**{name: arguments.pop(name) for name in options}) as first:
+            return command(first, **arguments)
+
+    own = list(inspect.signature(command, annotation_format=Format.FORWARDREF).parameters.values())[1:]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for name, (annotation, default) in options.items()
+    ]
+    wrapper.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return wrapper
+
+
+def opens_store[Result](command: Callable[..., Result]) -> Callable[..., Result]:
+    options = {
+        "store": (StoreOption, None),
+        "config": (ConfigOption, "default"),
+        "model": (ModelOption, None),
+    }
+    return with_options(options, open_store, command)

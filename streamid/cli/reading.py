@@ -1,15 +1,12 @@
 """The options of every command that reads recordings."""
 
-import functools
-import inspect
-from annotationlib import Format
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from streamid.audio.source import ReadOptions
+from streamid.cli.options import with_options
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -28,22 +25,13 @@ _OPTIONS = {
 
 
 def reads_recordings[Result](command: Callable[..., Result]) -> Callable[..., Result]:
-    """Adds the options to a command, which gets their values as its first argument."""
+    """The command gets the options that were given as its first argument."""
+    return with_options({name: (annotation, None) for name, annotation in _OPTIONS.items()}, _given, command)
 
-    @functools.wraps(command)
-    def with_options(**arguments: Any) -> Result:
-        from streamid.audio.source import AudioSource
 
-        given: Any = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
-        options: ReadOptions = given
-        AudioSource.of(b"", **options)  # refuses a bad value once, not for each file
-        return command(options, **arguments)
+def _given(**values: Any) -> nullcontext[dict[str, Any]]:
+    from streamid.audio.source import AudioSource
 
-    own = list(inspect.signature(command, annotation_format=Format.FORWARDREF).parameters.values())[1:]
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _OPTIONS.items()
-    ]
-    with_options.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
-    return with_options
+    given = {name: value for name, value in values.items() if value is not None}
+    AudioSource.of(b"", **given)  # refuses a bad value once, not for each file
+    return nullcontext(given)

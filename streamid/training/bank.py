@@ -34,7 +34,6 @@ _POWERS = (10 ** ((np.arange(256) / _STEPS_A_DECIBEL + _LOWEST_DECIBELS) / 10)).
 _ROOM_SECONDS = 5
 _VOICES_A_SHARD = 50
 _MADE_SOUNDS = 900
-_LONGEST_VOICE = 600 * WIDE_RATE
 
 
 def pack(power: Floats) -> Packed:
@@ -67,7 +66,7 @@ def build_bank(
         for shard in shards
     }
     noise_path = folder / f"{_digest(seed, sounds)}.npz"
-    missing = {p: run for p, run in {noise_path: partial(_noise_shard), **jobs}.items() if not p.exists()}
+    missing = {p: run for p, run in {noise_path: _noise_shard, **jobs}.items() if not p.exists()}
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         done = pool.map(partial(_write_shard, channels, seed), missing, missing.values())
         for _ in track(done, "Augmenting speech", len(missing)):
@@ -109,7 +108,7 @@ def _speech_shard(voices: list[TrainingSpeaker], channels: Channels, seed: int) 
     shard = {}
     for number, voice in enumerate(voices):
         rng = np.random.default_rng([seed, voice.seed])
-        audio = voice.read()[:_LONGEST_VOICE]
+        audio = voice.read()
         audio = np.resize(audio, max(len(audio), WIDE_RATE))
         for speed in SPEEDS:
             shard[f"{number} {speed}"] = _through_channels(sped_up(audio, speed), channels, rng)

@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-import signal
 import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamid.cli.options import ConfigOption, ModelOption, StoreOption, settings
-from streamid.cli.output import note, progress
+from streamid.cli.output import progress
+from streamid.cli.serving import announce
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
@@ -46,7 +46,6 @@ def serve(
         raise UsageError("--workers needs Linux, which spreads a port's connections over processes")
     _allow_many_sockets()
     chosen, link = settings(config, model), _link_to_other_servers(store)
-    origin = f"{'wss' if chosen.server.tls else 'ws'}://{f'[{host}]' if ':' in host else host}"
     starting: AbstractAsyncContextManager[Server | Supervisor]
     with contextlib.ExitStack() as stack:
         if workers == 1:
@@ -62,7 +61,7 @@ def serve(
             count = workers or len(os.sched_getaffinity(0))
             starting = supervising(Plan(store, chosen, host, port), count, link)
         stack.enter_context(logs.to_standard_error())
-        run(_serve_until_stopped(starting, origin))
+        run(_serve_until_stopped(starting, "wss" if chosen.server.tls else "ws", host))
 
 
 def _link_to_other_servers(store: str | None) -> Link | None:
@@ -87,18 +86,12 @@ def _allow_many_sockets() -> None:
 
 
 async def _serve_until_stopped(
-    starting: AbstractAsyncContextManager[Server | Supervisor], origin: str
+    starting: AbstractAsyncContextManager[Server | Supervisor], scheme: str, host: str
 ) -> None:
-    import asyncio
-
     from streamid.service.events import logs
 
-    signals: asyncio.Queue[int] = asyncio.Queue()
     async with starting as server:
-        with contextlib.suppress(NotImplementedError):  # Windows has only Ctrl-C
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
-        note(f"Ready on {origin}:{server.port}/v1/stream")
+        signals = announce(scheme, host, server.port, "/v1/stream")
         if server.audiosocket_port is not None:
             logs.record("listening for AudioSocket", port=server.audiosocket_port)
         await server.until_stopped(signals)

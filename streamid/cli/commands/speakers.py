@@ -13,12 +13,13 @@ from streamid.cli.options import (
     ModelOption,
     StoreOption,
     open_recognizer,
-    open_store,
+    opens_store,
 )
 from streamid.cli.output import note, say, say_json
 from streamid.errors import UsageError
 
 if TYPE_CHECKING:
+    from streamid.service.speakers import Store
     from streamid.store.records import Speaker
 
 _speakers = typer.Typer(help="List, change, erase, export and import enrolled people.")
@@ -37,16 +38,14 @@ def register(app: typer.Typer) -> None:
 
 
 @_speakers.command("list")
+@opens_store
 def list_speakers(
+    store: Store,
     state: Annotated[State | None, typer.Option(help="Default: everyone enrolled.")] = None,
     as_json: JsonOption = False,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
 ) -> None:
     """Everyone enrolled."""
-    with open_store(store, config, model) as opened:
-        speakers = opened.speakers(state.value if state else None)
+    speakers = store.speakers(state.value if state else None)
     if not speakers:
         note(f"Nobody is {state}." if state else "Nobody is enrolled yet: run `streamid enroll NAME FILE`.")
     width = min(40, max((len(speaker.name) for speaker in speakers), default=0))
@@ -58,16 +57,10 @@ def list_speakers(
 
 
 @_speakers.command()
-def show(
-    name: str,
-    as_json: JsonOption = False,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
-) -> None:
+@opens_store
+def show(store: Store, name: str, as_json: JsonOption = False) -> None:
     """One person's record, and their recordings."""
-    with open_store(store, config, model) as opened:
-        speaker, recordings = opened.speaker(name), opened.recordings(name)
+    speaker, recordings = store.speaker(name), store.recordings(name)
     if as_json:
         say_json(_plain(speaker) | {"recordings": _plain(recordings)})
         return
@@ -83,141 +76,111 @@ def show(
 
 
 @_speakers.command()
-def rename(
-    name: str,
-    new_name: str,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
-) -> None:
+@opens_store
+def rename(store: Store, name: str, new_name: str) -> None:
     """Give a person another name."""
-    with open_store(store, config, model) as opened:
-        opened.rename(name, new_name)
+    store.rename(name, new_name)
     note(f"Renamed {name} to {new_name}.")
 
 
 @_speakers.command()
+@opens_store
 def remove(
+    store: Store,
     names: list[str],
     recording: Annotated[
         int | None, typer.Option(metavar="ID", help="Erase just this recording of theirs.")
     ] = None,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
 ) -> None:
     """Erase people's names, speech and profiles."""
     if recording is not None and len(names) > 1:
         raise UsageError("--recording goes with one name")
-    with open_store(store, config, model) as opened:
-        if recording is None:
-            opened.remove(*names)
-        else:
-            opened.remove_recording(names[0], recording)
+    if recording is None:
+        store.remove(*names)
+    else:
+        store.remove_recording(names[0], recording)
     note(f"Removed {'' if recording is None else f'recording {recording} of '}{', '.join(names)}.")
 
 
 @_speakers.command()
-def reset(
-    names: list[str], store: StoreOption = None, config: ConfigOption = "default", model: ModelOption = None
-) -> None:
+@opens_store
+def reset(store: Store, names: list[str]) -> None:
     """Undo adaptation: return people to their original enrolment."""
-    with open_store(store, config, model) as opened:
-        opened.reset(*names)
+    store.reset(*names)
     note(f"Reset {', '.join(names)}.")
 
 
 @_speakers.command()
+@opens_store
 def consent(
+    store: Store,
     name: str,
     method: Annotated[str, typer.Argument(help='How they agreed, such as "signed form".')],
     by: Annotated[str | None, typer.Option(help="Who took their word. Default: your user name.")] = None,
     at: Annotated[datetime | None, typer.Option(help="When, in local time. Default: now.")] = None,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
 ) -> None:
     """Record a person's consent."""
     from streamid.consent import Consent, now
 
-    with open_store(store, config, model) as opened:
-        opened.record_consent(name, Consent(method, by, at or now()))
+    store.record_consent(name, Consent(method, by, at or now()))
     note(f"Recorded the consent of {name}.")
 
 
 @_speakers.command()
-def watchlist(
-    name: str,
-    lift: _LiftOption = False,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
-) -> None:
+@opens_store
+def watchlist(store: Store, name: str, lift: _LiftOption = False) -> None:
     """Put an enrolled voice on the watchlist."""
-    with open_store(store, config, model) as opened:
-        opened.set_watchlisted(name, not lift)
+    store.set_watchlisted(name, not lift)
     note(f"{name} is {'off' if lift else 'on'} the watchlist.")
 
 
 @_speakers.command()
-def opt_out(
-    name: str,
-    lift: _LiftOption = False,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
-) -> None:
+@opens_store
+def opt_out(store: Store, name: str, lift: _LiftOption = False) -> None:
     """Erase a person's voice, and refuse to enrol their name again."""
-    with open_store(store, config, model) as opened:
-        (opened.lift_opt_out if lift else opened.opt_out)(name)
+    (store.lift_opt_out if lift else store.opt_out)(name)
     note(f"{name} can be enrolled again." if lift else f"{name} has opted out; no voice of theirs is kept.")
 
 
 @_speakers.command()
-def unlock(
-    name: str, store: StoreOption = None, config: ConfigOption = "default", model: ModelOption = None
-) -> None:
+@opens_store
+def unlock(store: Store, name: str) -> None:
     """Forget the failed claims to a name."""
-    with open_store(store, config, model) as opened:
-        opened.unlock(name)
+    store.unlock(name)
     note(f"Unlocked {name}.")
 
 
 @_speakers.command()
+@opens_store
 def changes(
+    store: Store,
     name: Annotated[str | None, typer.Argument(help="Default: everyone.")] = None,
     limit: Annotated[int, typer.Option(min=0, help="How many of the newest; 0 for all.")] = 100,
     as_json: JsonOption = False,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
 ) -> None:
     """The record of changes to people, oldest first."""
-    with open_store(store, config, model) as opened:
-        for one in reversed(opened.changes(name, limit=limit or None)):
-            if as_json:
-                say_json(_plain(one))
-            else:
-                who, detail = (
-                    one.name or f"(erased, {one.speaker[:8]})",
-                    f" ({one.detail})" if one.detail else "",
-                )
-                say(f"{_when(one.at)}  {who}: {one.action}{detail}, by {one.actor} ({one.interface})")
+    for one in reversed(store.changes(name, limit=limit or None)):
+        if as_json:
+            say_json(_plain(one))
+        else:
+            who, detail = (
+                one.name or f"(erased, {one.speaker[:8]})",
+                f" ({one.detail})" if one.detail else "",
+            )
+            say(f"{_when(one.at)}  {who}: {one.action}{detail}, by {one.actor} ({one.interface})")
 
 
 @_speakers.command()
+@opens_store
 def export(
+    store: Store,
     file: Path,
     names: Annotated[list[str] | None, typer.Argument(help="Default: everyone.")] = None,
-    store: StoreOption = None,
-    config: ConfigOption = "default",
-    model: ModelOption = None,
 ) -> None:
     """Write speakers, with their speech, to a new file."""
     from streamid.service.transfer import export_speakers
 
-    with open_store(store, config, model) as opened:
-        note(f"Exported {export_speakers(opened, file, names or ())} to {file}.")
+    note(f"Exported {export_speakers(store, file, names or ())} to {file}.")
 
 
 @_speakers.command("import")

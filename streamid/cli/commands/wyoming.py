@@ -1,14 +1,12 @@
 """`streamid wyoming`."""
 
-import contextlib
 import ipaddress
-import signal
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamid.cli.options import ConfigOption, ModelOption, StoreOption, open_recognizer
-from streamid.cli.output import note
+from streamid.cli.serving import announce
 from streamid.errors import UsageError
 from streamid.extras import require_extra
 
@@ -58,12 +56,5 @@ def wyoming(
 
 
 async def _serve_until_stopped(listening: AbstractAsyncContextManager[int], host: str) -> None:
-    import asyncio
-
-    stopped = asyncio.Event()
     async with listening as port:
-        with contextlib.suppress(NotImplementedError):  # Windows has only Ctrl-C
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
-        note(f"Ready on tcp://{f'[{host}]' if ':' in host else host}:{port}")
-        await stopped.wait()
+        await announce("tcp", host, port).get()
