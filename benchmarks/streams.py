@@ -24,7 +24,6 @@ RATE = 16_000
 FORMAT = AudioFormat(RATE, "f32le")
 CANDIDATES = (1, 5, 20, 20)
 TURN = 15 * RATE
-TASKS = {"": Identify}
 
 
 class Apart(Task):
@@ -56,12 +55,11 @@ class Apart(Task):
 
 
 def play(recognizer, gallery, audio, candidate_sets):
-    """The label of the task and the events, for each set of candidates."""
-    labels = [label for label in TASKS for _ in candidate_sets]
-    task = Apart([make(candidates) for make in TASKS.values() for candidates in candidate_sets])
+    """The events for each set of candidates."""
+    task = Apart(list(map(Identify, candidate_sets)))
     task.start(gallery, recognizer.config)
     Stream(recognizer.pipeline, task, FORMAT, lambda: gallery).play([audio.astype(np.float32)])
-    return zip(labels, task.events, strict=True)
+    return task.events
 
 
 def first(events, wanted):
@@ -86,21 +84,19 @@ def long_streams(recognizer, people, options, rng, results):
         sets = [[name, *rng.choice(others, count - 1, replace=False)] for count in CANDIDATES]
         theirs, own = long_speech(people[stranger], options.seconds, rng), at_level(people[name][1], -26)
         audio = np.concatenate([theirs, own[:TURN]])
-        for label, events in play(recognizer, recognizer.gallery, audio, sets):
+        for events in play(recognizer, recognizer.gallery, audio, sets):
             named = first(events, lambda event: event.speaker)
             for limit in sorted({15, min(180, options.seconds), options.seconds}):
-                results[f"{label}strangers named within {limit} s"].append(named <= limit)
+                results[f"strangers named within {limit} s"].append(named <= limit)
             early = [event for event in events if event.time <= options.seconds]
-            results[f"{label}strangers' time as unknown"].append(
-                np.mean([e.status == "unknown" for e in early])
-            )
+            results["strangers' time as unknown"].append(np.mean([e.status == "unknown" for e in early]))
             late = first(events[len(early) :], lambda event, name=name: event.speaker == name)
-            results[f"{label}seconds to a name, after the stranger"].append(late - options.seconds)
-        for label, events in play(recognizer, recognizer.gallery, own, sets):
+            results["seconds to a name, after the stranger"].append(late - options.seconds)
+        for events in play(recognizer, recognizer.gallery, own, sets):
             named = [event.speaker == name for event in events]
-            results[f"{label}enrolled people's time with their name"].append(np.mean(named))
+            results["enrolled people's time with their name"].append(np.mean(named))
             delay = first(events, lambda event: event.speaker and event.time <= TURN / RATE)
-            results[f"{label}seconds to a name, at the start"].append(delay)
+            results["seconds to a name, at the start"].append(delay)
 
 
 def handovers(recognizer, people, options, rng, results):
@@ -114,14 +110,12 @@ def handovers(recognizer, people, options, rng, results):
         }
         for stranger in sorted(llrs, key=llrs.get)[-2:]:
             audio = at_level(people[stranger][0][: 2 * TURN], -36)
-            if any(
-                e.speaker for _, events in play(recognizer, gallery, audio[TURN:], [None]) for e in events
-            ):
+            if any(e.speaker for events in play(recognizer, gallery, audio[TURN:], [None]) for e in events):
                 continue  # a false name, and no fault of the handover
             audio[:TURN] += at_level(np.resize(call[TURN:], TURN), -26)
-            for label, events in play(recognizer, gallery, audio, [None]):
+            for events in play(recognizer, gallery, audio, [None]):
                 last = max((event.time for event in events if event.speaker), default=0)
-                results[f"{label}names that outlast their speaker by 3 s"].append(last > TURN / RATE + 3)
+                results["names that outlast their speaker by 3 s"].append(last > TURN / RATE + 3)
 
 
 def other_microphones(recognizer, people, options, rng, results):
