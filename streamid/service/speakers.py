@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from streamid.config import Config, load_config
 from streamid.consent import Consent, now
@@ -22,7 +22,9 @@ from streamid.store.database import Database
 from streamid.store.reading import Member, Reader
 from streamid.store.records import Action, Actor, Attachment, Change, Entry, Person, Recording, Speaker, State
 from streamid.store.writing import Writer
-from streamid.tasks.enroll import EnrollmentRequest
+
+if TYPE_CHECKING:  # the models' libraries would double the time of a command that only manages people
+    from streamid.tasks.enroll import EnrollmentRequest
 
 _ENROLLED: tuple[State, ...] = ("active", "watchlisted")
 _SIGN_UP = timedelta(hours=1)
