@@ -17,7 +17,7 @@ _MOST_RUNS, _ENOUGH_SECONDS = 5, 0.3
 # A small program starts the command, since a child's peak memory begins at its parent's.
 _MEASURE = (
     "import resource as r, subprocess as s, sys; done = s.run(sys.argv[1:], capture_output=True);"
-    "done.returncode in (0, 1) or sys.exit(done.stderr.decode());"
+    "done.returncode in (0, 1) and b'Traceback' not in done.stderr or sys.exit(done.stderr.decode());"
     "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss >> 10)"
 )
 

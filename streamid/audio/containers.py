@@ -128,14 +128,15 @@ class Decoder:
         """Frames, and the seconds of each silence between them. With no track, the default one."""
         part: _Part | None = _Part(0)
         while part:
-            before, start = self._seconds, part.header or self._content.peek(part.start, SIGNATURE_BYTES)
+            before, position = self._seconds, part.start
+            start = part.header or self._content.peek(position, SIGNATURE_BYTES)
             try:
                 part = yield from self._frames_of(part, start, track)
             except (av.FFmpegError, ValueError, IndexError) as error:
                 if not self._seconds:
                     raise AudioError(self._unreadable) from error
                 if start.startswith(b"ID3") and self._seconds == before:  # such a tag can also end a file
-                    part = self._next_part(part.start + 1, part.start + _MOST_TRAILER)
+                    part = self._next_part(position + 1, position + _MOST_TRAILER)
                 else:
                     self._tell_of_the_rest()
                     break

@@ -51,7 +51,7 @@ class LiveMixer(Mixer):
         numbers = [
             number for number in self._in_doubt if self.has_had_sound(number) or not self._heard[number]
         ]
-        channels, rows, owners = [self._in_doubt[number] for number in numbers], [], []
+        channels, rows, owners = [self._in_doubt[number] for number in numbers], list[Floats](), list[int]()
         for owner, (number, channel) in enumerate(zip(numbers, channels, strict=True)):
             own, _ = channel.framer.push(self._unreviewed[:, number].tobytes(), last=False)
             rows, owners = rows + own, owners + [owner] * len(own)
