@@ -164,7 +164,8 @@ class Label(Task):
         for voice in speaking:
             if self._blocks_to_look[voice] <= 0 or voice.pooled is None:
                 events += yield from self._look(voice)
-        if main[0] != NOBODY and len(set(main)) == 1 and max(second) == NOBODY and self._unsettled[0]:
+        alone = main[0] != NOBODY and len(set(main)) == 1 and max(second) == NOBODY
+        if alone and self._unsettled[0] and tracker.voice_of(self._due):
             self._kept.add(tracker.voices[main[0]], self._due, *self._unsettled[0])
         doubted = yield from self._doubted(speaking)
         return [*events, *self._final(main, second, doubted)]

@@ -7,7 +7,7 @@ Every look holds that rate, and a name goes when its evidence does, so the rate 
 
 import copy
 import math
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +60,7 @@ class Matcher:
 
     def best(
         self, scores: Scores, seconds: float, held: str | None, holders: Mapping[str, float],
-        heard: Iterable[Mismatches] = (), twins: Container[str] = (),
+        heard: Iterable[Mismatches] = (), twins: Collection[str] = (),
     ) -> Match | None:  # fmt: skip
         """`held` is the voice's name so far. `holders` has the ratio of each name that other voices hold.
 
@@ -84,7 +84,8 @@ class Matcher:
             else:
                 share = _TWIN_SHARE if name in twins else _FOUND_SHARE / found
             threshold = scores.threshold(self._settings.false_name_rate * share, single_look=True)
-            own = relief_for_name(whole, share, float(plain[place]) - llr)
+            explained = twins and name not in twins  # it is probably a person who has been found
+            own = 0.0 if explained else relief_for_name(whole, share, float(plain[place]) - llr)
             return llr - threshold + own + _HELD_ALLOWANCE * (name == held), own, name, llr
 
         (margin, relieved, name, llr), *others = sorted(map(weighed, best), reverse=True)

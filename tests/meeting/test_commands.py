@@ -81,7 +81,9 @@ def test_enrolment_from_turns_holds_only_that_voice_and_works_after_the_end(stre
 
 @pytest.mark.parametrize("keep", [True, False])
 def test_kept_speech_is_bounded(recognizer, keep):
-    Meeting(*["bo:enroll"] * 3).events(recognizer, task := Label(keep_speech=keep))
+    Meeting("bo:turn1", "bo:turn2", "bo:turn3", *["bo:enroll"] * 3).events(
+        recognizer, task := Label(keep_speech=keep)
+    )
     seconds = [len(clip.samples) / clip.rate for clip in task.speech_of("bo").result()]
     assert seconds == [pytest.approx(KEPT_SECONDS - 1, abs=1)] * keep
 

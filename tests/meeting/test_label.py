@@ -11,7 +11,18 @@ from streamid import AudioFormat, Label, NotEnrolledError, Recognizer, Relabel, 
 from streamid.meeting import whole_turns
 from streamid.meeting.diarization import pool
 from streamid.models.network import SpeakerNetwork
-from tests.meeting.support import FLOATS, RATE, THREE, Meeting, covering, finals, silence, speakers, trimmed
+from tests.meeting.support import (
+    FLOATS,
+    RATE,
+    THREE,
+    Meeting,
+    covering,
+    finals,
+    overlapping,
+    silence,
+    speakers,
+    trimmed,
+)
 from tests.support import SHARED, g711, needs_shared, pcm, recording, speech, tones
 
 NUMBERED = ["Speaker 1", "Speaker 2", "Speaker 3", "Speaker 1", "Speaker 3", "Speaker 2"]
@@ -43,6 +54,24 @@ def test_with_a_pretrained_model(store, monkeypatch):
         monkeypatch.setattr(SpeakerNetwork, "observe", lambda *a: networks.add(a[0]) or observe(*a))
         assert meeting.labels(meeting.events(recognizer)) == ["ana", "Speaker 1", "bo", "Speaker 1"]
         assert networks == {recognizer.pipeline.ensemble.witness}
+
+
+def test_one_stranger_ends_with_one_label_for_all_their_recordings(recognizer):
+    parts = ("stranger:turn1", "ana:turn1", "stranger:turn2", "stranger:turn3", "bo:turn1", "stranger:enroll")
+    Meeting(*parts).events(recognizer, task := Label())
+    assert set(task.result.seconds) == set(task.revise().result().seconds) == {"ana", "bo", "Speaker 1"}
+
+
+@needs_shared
+def test_a_real_meeting_of_four_ends_with_four_labels(nobody):
+    list(nobody.play(SHARED / "speech/ami/meetings/a.wav", task := Label(keep_speech=False)))
+    assert len(task.result.seconds) == len(task.revise().result().seconds) == 4
+
+
+def test_a_looped_recording_gains_no_speakers(nobody):
+    samples, _ = overlapping("bo", "stranger")
+    events = nobody.stream(task := Label(keep_speech=False), FLOATS).play([samples[:-777]] * 10)
+    assert speakers(events) == set(task.revise().result().seconds) == {"Speaker 1", "Speaker 2"}
 
 
 def test_telephone_audio(recognizer):

@@ -132,6 +132,12 @@ def test_in_a_whole_meeting_the_better_voice_gets_a_name_and_shares_it_only_with
     assert assigned({"ana": 20}, taken=["ana"], cosine=1) == {}
 
 
+def test_a_voice_much_like_a_named_ones_gets_no_relief_for_another_name():
+    far = dict.fromkeys("abcd", -30)
+    voices = far | {"ana": 20, "bo": -30}, far | {"ana": -30, "bo": 4}
+    assert assigned(*voices) == {0: "ana", 1: "bo"} and assigned(*voices, cosine=0.8) == {0: "ana"}
+
+
 def test_each_person_found_makes_the_rest_easier_to_name():
     faint = {"ana": 4.2, "bo": -4, "cy": -4}
     others = [{"ana": -4, "bo": 9, "cy": -4}, {"ana": -4, "bo": -4, "cy": 9}]

@@ -15,8 +15,8 @@ from streamid.meeting.diarization.similarity import CONTEXT, EVIDENCE, add_to, l
 from streamid.models.segmenter import CHANGE, CUES, OVERLAP, SPEECH, STEPS_A_BLOCK
 
 NOBODY = -1
-DETECTED = CUES
-"""Beside the segmenter's cues: whether the speech detector agrees."""
+DETECTED, REPEATED, ALL_CUES = range(CUES, CUES + 3)
+"""Beside the segmenter's cues: whether the speech detector agrees, and whether the audio is a copy."""
 
 _WORD_GAP_STEPS = 6
 _NEIGHBOUR_STEPS = 12
@@ -24,13 +24,14 @@ _NEIGHBOUR_STEPS = 12
 
 @kernel
 def clean_weights(weights: Floats, cues: Floats) -> Floats:
-    """[blocks, models]: what each block may teach about a voice. An overlap teaches nothing."""
+    """[blocks, models]: what each block may teach about a voice. An overlap or a copy teaches nothing."""
     clean = weights.copy()
     for block in range(len(weights)):
         own = cues[block * STEPS_A_BLOCK : (block + 1) * STEPS_A_BLOCK]
         clean[block] *= np.float32(
             (1 - own[:, OVERLAP].mean()) ** 2 * min(1.0, 1.5 * float(own[:, SPEECH].mean()))
         )
+        clean[block] *= 1 - own[0, REPEATED]
     return clean
 
 

@@ -1,4 +1,4 @@
-"""What is remembered of each block of a meeting: about 7 MB an hour for each model."""
+"""What is remembered of each block of a meeting: about 8 MB an hour for each model."""
 
 import copy
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamid.compute.arrays import Floats
 from streamid.frontend.framing import BLOCK_SECONDS
-from streamid.meeting.diarization.decoding import DETECTED
+from streamid.meeting.diarization.decoding import ALL_CUES, DETECTED
 from streamid.models.segmenter import STEPS_A_BLOCK
 
 NO_PIECE = -1
@@ -23,7 +23,7 @@ class History:
         self.first, self.end = -silence_before, silence_before
         self.vectors = np.zeros((self.end, size), np.float16)
         self.weights = np.zeros((self.end, models), np.float32)
-        self.cues = np.zeros((self.end, STEPS_A_BLOCK, DETECTED + 1), np.float32)
+        self.cues = np.zeros((self.end, STEPS_A_BLOCK, ALL_CUES), np.float32)
         self.pieces = np.zeros(self.end, np.int16) + NO_PIECE
         """Where in the pool each block went."""
 
@@ -36,7 +36,7 @@ class History:
 
     def revise_cues(self, cues: Floats) -> None:
         """Replace the latest of the segmenter's [steps, CUES]."""
-        steps = self.cues[max(0, -self.first) : self.end].reshape(-1, DETECTED + 1)
+        steps = self.cues[max(0, -self.first) : self.end].reshape(-1, ALL_CUES)
         steps[-len(cues) :, :DETECTED] = cues[-len(steps) :]
 
     def latest(self, blocks: int) -> tuple[Floats, Floats, Floats]:
@@ -45,7 +45,7 @@ class History:
         return (
             self.vectors[rows].astype(np.float32),
             self.weights[rows],
-            self.cues[rows].reshape(-1, DETECTED + 1),
+            self.cues[rows].reshape(-1, ALL_CUES),
         )
 
     def copy(self) -> History:

@@ -47,6 +47,8 @@ class Priors(NamedTuple):
     """More of that, divided by the blocks of the smaller."""
     leniency: float = 1.0
     """How far the second pass allows for the many manners of someone who has said much."""
+    equals: float = 1.0
+    """The share of that which two voices lose by having said as much as each other."""
     hysteresis: float = 2.0
     """Live, a voice splits at this much more, and two join at this much less."""
 
@@ -54,6 +56,8 @@ class Priors(NamedTuple):
 PRIORS = Priors()
 IN_SECOND_PASS = {"switch": 4.0, "switch_slope": 2.0}
 """It can wait for the evidence of a change."""
+IN_MONOLOGUES = {"equals": 0.3}
+"""Similar voices that converse are two people. If they do not, they are more likely one, on two days."""
 WITH_PRETRAINED_MODEL = {
     "newcomer": 3.5,
     "blend": 1.0,

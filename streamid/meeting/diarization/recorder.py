@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamid.compute.arrays import Floats, unit_rows
-from streamid.meeting.diarization.decoding import DETECTED
+from streamid.meeting.diarization.decoding import DETECTED, REPEATED
 from streamid.meeting.diarization.history import History
 from streamid.meeting.diarization.observer import Observation
+from streamid.meeting.diarization.repeats import Repeats
 from streamid.meeting.diarization.similarity import new_scales
 from streamid.models.protocol import Traits
 from streamid.models.segmenter import CHANGE, CHANGE_STEPS, OVERLAP, STEP_FRAMES, STEPS_A_BLOCK
 
 _CHANGE_COST = 2.0
 _BLOCKS_AN_EMBEDDING = 2
+_BLOCKS_TO_NOTICE = 10  # a copy
 _SILENCE_BEFORE = 32  # blocks: more than the tracker's window, or a segmenter's
 
 
@@ -24,6 +26,7 @@ class Recorder:
         self.history = History(sum(sizes), len(sizes), _SILENCE_BEFORE)
         self._parts = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
         self._contexts = [own.context for own in traits]
+        self._repeats = Repeats(sizes[0])
         self._run = 0
         """Blocks with speech since the last without."""
 
@@ -33,6 +36,8 @@ class Recorder:
         history.revise_cues(observation.cues)
         row, detected = history.end - 1, observation.speech[::STEP_FRAMES]
         history.cues[row, :, DETECTED] = detected
+        if self._repeats.hear(observation.embeddings[0]):
+            history.cues[row + 1 - _BLOCKS_TO_NOTICE : row + 1, :, REPEATED] = 1
         share = np.count_nonzero(detected) / STEPS_A_BLOCK
         self._run = self._run + 1 if observation.speech.any() else 0
         for part, embedding in enumerate(observation.embeddings):

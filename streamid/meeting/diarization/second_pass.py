@@ -10,10 +10,12 @@ from streamid.meeting.diarization.clustering import FREE, MOST_VOICES, cluster, 
 from streamid.meeting.diarization.decoding import NOBODY
 from streamid.meeting.diarization.history import History
 from streamid.meeting.diarization.pool import Pool
-from streamid.meeting.diarization.priors import IN_SECOND_PASS, Priors
+from streamid.meeting.diarization.priors import IN_MONOLOGUES, IN_SECOND_PASS, Priors
+from streamid.models.segmenter import SPEECH
 
 _MOST_ROUNDS = 8
 _LEAD_IN_STEPS = 50
+_MONOLOGUE_STEPS = 500  # the floor is held this long on average, or longer
 
 
 class Diarization(NamedTuple):
@@ -52,7 +54,10 @@ def diarize(
         if round_ == _MOST_ROUNDS - 1 or (round_ and np.mean(owners != before) < 0.002):
             break
         sums, sizes = summed()
-        same = cluster(sums, sizes, scales, priors, fewest=fewest, groups=groups, leniency=priors.leniency)
+        floor = path[cues[:, SPEECH] > priors.speech]
+        monologues = len(floor) > _MONOLOGUE_STEPS * (1 + np.count_nonzero(np.diff(floor)))
+        own = priors._replace(**IN_MONOLOGUES) if monologues else priors
+        same = cluster(sums, sizes, scales, own, fewest=fewest, groups=groups, leniency=priors.leniency)
         if same.max() + 1 < len(groups):
             owners = np.append(same, NOBODY)[owners]
             groups = np.array([groups[same == who].max() for who in range(same.max() + 1)])

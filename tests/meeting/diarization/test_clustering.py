@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from streamid.meeting.diarization.clustering import FREE, cluster, nearest, totals
-from streamid.meeting.diarization.priors import PRIORS
+from streamid.meeting.diarization.priors import IN_MONOLOGUES, PRIORS
 from streamid.meeting.diarization.similarity import llr, llr_of_cosine, purity
 from tests.meeting.diarization.support import TRAITS, Room, scales
 
@@ -54,7 +54,7 @@ def test_only_someone_who_has_said_much_may_have_two_manners(cosine, blocks, peo
     sums = np.stack([room.blocks(who, count).sum(0) for who, count in enumerate(blocks)])
     sizes = np.array(blocks, np.float32)[:, None]
     assert cluster(sums, sizes, scales(), PRIORS).max() == 1
-    assert cluster(sums, sizes, scales(), PRIORS, leniency=PRIORS.leniency).max() + 1 == people
+    assert cluster(sums, sizes, scales(), PRIORS._replace(**IN_MONOLOGUES), leniency=1).max() + 1 == people
 
 
 def test_groups_stay_apart():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamid.meeting.diarization.decoding import DETECTED, NOBODY, main_path, speaking, switch_cost
+from streamid.meeting.diarization.decoding import ALL_CUES, DETECTED, NOBODY, main_path, speaking, switch_cost
 from streamid.meeting.diarization.priors import PRIORS
 from streamid.meeting.diarization.second_pass import without_early_seconds
 from streamid.models.segmenter import OVERLAP, SPEECH, STEPS_A_BLOCK
@@ -16,7 +16,7 @@ from tests.meeting.diarization.support import TRAITS, scales
 def test_the_path_is_the_best_of_all(seed):
     rng = np.random.default_rng(seed)
     close = rng.normal(0, 0.4, (2, 1, 2)).astype(np.float32)
-    cues = rng.uniform(0.3, 1, (2 * STEPS_A_BLOCK, DETECTED + 1)).astype(np.float32)
+    cues = rng.uniform(0.3, 1, (2 * STEPS_A_BLOCK, ALL_CUES)).astype(np.float32)
     speech = cues[:, SPEECH].reshape(2, -1)
     shares = (speech / speech.sum(1, keepdims=True)).ravel() * (
         1 - PRIORS.overlap_discount * cues[:, OVERLAP]
@@ -31,7 +31,7 @@ def test_the_path_is_the_best_of_all(seed):
 
 def held(*lengths, change_at=None, detected=True):
     """From steps of silence, speech, silence and so on, to the stretches that get a label."""
-    cues = np.zeros((sum(lengths), DETECTED + 1), np.float32)
+    cues = np.zeros((sum(lengths), ALL_CUES), np.float32)
     cues[:, SPEECH] = np.concatenate([np.full(length, i % 2) for i, length in enumerate(lengths)])
     cues[:, DETECTED] = cues[:, SPEECH] * detected
     path = (np.arange(len(cues)) >= (change_at or 0)).astype(np.int64)
