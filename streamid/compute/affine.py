@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 
 from streamid.compute.arrays import Floats, Ints
 from streamid.compute.jit import kernel
+from streamid.compute.lanes import broadcast
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _AVX512 = "+avx512bw" in _FEATURES
@@ -115,10 +116,6 @@ def _tile(panel_count: int, *, paired: bool) -> Any:
         def vector_at(array: Any, offset: Any) -> Any:
             return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
 
-        def broadcast(scalar: Any) -> Any:
-            first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _LANES)(None))
-
         depth = builder.extract_value(panels.shape, 1)
         run = builder.udiv(depth, taps.nitems)
         columns = [mul(add(panel, index(p)), index(_LANES)) for p in range(panel_count)]
@@ -140,17 +137,20 @@ def _tile(panel_count: int, *, paired: bool) -> Any:
                     for column in columns
                 ]
                 for origin, row_sums in zip(origins, sums, strict=True):
-                    value = broadcast(builder.load(builder.gep(origin, [add(shift, step.index)])))
+                    value = broadcast(
+                        builder, builder.load(builder.gep(origin, [add(shift, step.index)])), _LANES
+                    )
                     for weight, total in zip(weights, row_sums, strict=True):
                         builder.store(multiply_add(value, weight, builder.load(total)), total)
 
-        lowest = broadcast(floor)
+        lowest = broadcast(builder, floor, _LANES)
         for r, row_sums in enumerate(sums):
             for column, total in zip(columns, row_sums, strict=True):
                 result = builder.load(total)
                 if paired:
                     step, offset = (builder.load(vector_at(own, column), align=4) for own in (steps, bias))
-                    step = builder.fmul(step, broadcast(builder.load(builder.gep(row_steps.data, [rows[r]]))))
+                    row_step = builder.load(builder.gep(row_steps.data, [rows[r]]))
+                    step = builder.fmul(step, broadcast(builder, row_step, _LANES))
                     result = builder.fadd(builder.fmul(builder.sitofp(result, vector), step), offset)
                 result = builder.select(builder.fcmp_ordered(">", result, lowest), result, lowest)
                 target = vector_at(out, add(mul(add(row, index(r)), bias.nitems), column))

@@ -5,11 +5,9 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import rfft
 
-from streamid.compute.affine import Affine
 from streamid.compute.arrays import Doubles, Floats
+from streamid.compute.fourier import Spectrogram
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import NARROW_RATE, WIDE_RATE, hop_length, window_length
 
@@ -41,14 +39,7 @@ class Filterbank:
 
         Both rates have the same bin spacing, so nothing is resampled.
         """
-        window, filters = _analysis(self, rate, band)
-        frames = sliding_window_view(waveforms, len(window), axis=1)[:, :: hop_length(rate)]
-        frames = frames - frames.mean(2, keepdims=True)
-        frames[..., 1:] -= np.float32(_PRE_EMPHASIS) * frames[..., :-1]
-        frames[..., 0] *= np.float32(1 - _PRE_EMPHASIS)
-        frames *= window
-        spectra = np.square(np.abs(rfft(frames, round(rate / _BIN_HERTZ))))
-        return filters(spectra.reshape(-1, spectra.shape[2])).reshape(*spectra.shape[:2], self.bins)
+        return _spectrogram(self, rate, band)(waveforms)
 
     def features(self, power: Floats, band: Band) -> Floats:
         """The [frames, bins] of one stretch, as logarithms less their mean over time."""
@@ -80,13 +71,13 @@ def _triangles(filterbank: Filterbank, hertz: Doubles) -> Doubles:
 
 
 @cache
-def _analysis(filterbank: Filterbank, rate: int, band: Band) -> tuple[Floats, Affine]:
+def _spectrogram(filterbank: Filterbank, rate: int, band: Band) -> Spectrogram:
     length, hertz = window_length(rate), _bin_hertz(rate)
     window = np.hamming(length) if filterbank.window == "hamming" else np.hanning(length) ** 0.85
     filters = _triangles(filterbank, hertz) * _emphasis(hertz, filterbank.rate)
     if band is Band.NARROW:
         filters = _behind_a_line(filters, hertz)
-    return window.astype(np.float32), Affine((filters / _emphasis(hertz, rate)).astype(np.float32))
+    return Spectrogram(window, hop_length(rate), filters / _emphasis(hertz, rate), _PRE_EMPHASIS)
 
 
 def _behind_a_line(filters: Doubles, hertz: Doubles) -> Doubles:

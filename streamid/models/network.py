@@ -57,10 +57,7 @@ class SpeakerNetwork(ProbingModel):
 
     def moments(self, statistics: Floats) -> Floats:
         """The mean and deviation of each channel of the frames."""
-        moments = np.asarray(statistics[:, 1:] / np.maximum(statistics[:, :1], 1e-6), np.float32)
-        means, squares = moments[:, : self._frames.channels], moments[:, self._frames.channels :]
-        squares[:] = np.sqrt(np.maximum(squares - means * means, 0) + np.float32(VARIANCE_FLOOR))
-        return moments
+        return _moments(np.ascontiguousarray(statistics, np.float32))
 
     def profiles(self, statistics: Floats, band: Band) -> Floats:
         return self._back_ends[band].profiles(self.embed(statistics))
@@ -97,3 +94,18 @@ def _pool(outputs: Floats, speech: Bools) -> Floats:
                     sums[i] += values[i]
                     squares[i] += values[i] * values[i]
     return statistics
+
+
+@kernel
+def _moments(statistics: Floats) -> Floats:
+    channels = statistics.shape[1] // 2
+    moments = np.empty((len(statistics), 2 * channels), np.float32)
+    for row in range(len(statistics)):
+        sums, squares = statistics[row, 1:], statistics[row, 1 + channels :]
+        means, deviations = moments[row], moments[row, channels:]
+        share = np.float32(1) / max(statistics[row, 0], np.float32(1e-6))
+        for i in range(channels):
+            mean = means[i] = sums[i] * share
+            variance = max(squares[i] * share - mean * mean, np.float32(0))
+            deviations[i] = np.sqrt(variance + np.float32(VARIANCE_FLOOR))
+    return moments
