@@ -29,11 +29,15 @@ def parties_in(source: AudioSource) -> list[AudioSource]:
 
 def only_party(source: AudioSource) -> AudioSource:
     """Refuses channels that hold different people, but not speech beside music or noise."""
-    party, *others = parties_in(source)
-    if others:
+    parties = parties_in(source)
+    require_one_party(len(parties), source)
+    return parties[0]
+
+
+def require_one_party(count: int, source: AudioSource) -> None:
+    if count > 1:
         with AudioError.about(source.name):
             raise ChannelsDifferError
-    return party
 
 
 def _speaks(party: AudioSource) -> bool:

@@ -19,14 +19,13 @@ from streamid.compute.arrays import Floats
 from streamid.config import Config, load_config
 from streamid.consent import Consent
 from streamid.engine.loading import load_calibration, load_pipeline
-from streamid.engine.parties import only_party, parties_in
+from streamid.engine.parties import only_party, parties_in, require_one_party
 from streamid.engine.roster import Roster
 from streamid.engine.stream import Stream
 from streamid.engine.voices import Voices
 from streamid.engine.warmup import warm_up
 from streamid.errors import (
     AudioError,
-    ChannelsDifferError,
     ConfigError,
     EnrollmentError,
     StoreError,
@@ -199,9 +198,7 @@ class Recognizer:
             clips += [dataclasses.replace(clip, source=source.name) for clip in task.clips()]
         if len(clips) > 1 and (names := normal_names(without)):
             clips = self._registrar.unwanted(names).other_parties(clips)
-        if len(clips) > 1:
-            with AudioError.about(source.name):
-                raise ChannelsDifferError
+        require_one_party(len(clips), source)
         return clips
 
     def play(self, audio: Audio, task: Task, **options: Unpack[ReadOptions]) -> Iterator[Event]:
