@@ -36,6 +36,10 @@ class Apart(Task):
     def is_settled(self):
         return all(task.is_settled for task in self.tasks)
 
+    @property
+    def patience(self):
+        return min(task.patience for task in self.tasks)
+
     def start(self, gallery, config):
         for task in self.tasks:
             task.start(gallery, config)

@@ -14,7 +14,7 @@ import numpy as np
 from streamid.compute.arrays import Floats
 from streamid.frontend.bands import Band
 from streamid.frontend.spectra import FRAME_RATE
-from streamid.models.following import Continuity
+from streamid.models.following import Continuity, Level
 from streamid.models.pretrained.listener import Listener, Speech
 from streamid.models.pretrained.model import PretrainedModel
 from streamid.models.pretrained.pacing import EARLY_LOOK_BLOCKS, STRETCH_BLOCKS
@@ -22,8 +22,7 @@ from streamid.scoring.fusion import Ensemble
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.task import Block, Task
 
-_REST_SECONDS = 0.9  # of speech
-_PRETRAINED_REST_SECONDS = 20.0  # then a spot check, for a lookalike whom the follower has missed
+_PRETRAINED_REST_SECONDS = 20.0  # of speech; then a spot check, for a lookalike whom the follower has missed
 _LONG_PAUSE_SECONDS = 1.1  # before `Identify` reports one
 
 
@@ -52,10 +51,10 @@ class Attention(ABC):
         """Give the block what its task should hear. `wanted`: a verdict is due on all the speech so far."""
 
     def _in_long_pause(self, block: Block) -> bool:
-        """True up to the block that ends it. Whoever speaks then may be someone else."""
+        """True up to the block that ends it, which is marked."""
         long = block.start - self._speech_end >= _LONG_PAUSE_SECONDS
         if block.speech_seconds:
-            self._speech_end = block.end
+            self._speech_end, block.after_pause = block.end, long
         return long
 
 
@@ -73,10 +72,10 @@ class BuiltInAttention(Attention):
         yield from ()
         heard, put_off = block.statistics, self._put_off
         steady = block.continuity == Continuity.STEADY if heard.seconds else block.end > block.start
-        rests = not self._in_long_pause(block) and steady and not wanted and self._task.is_settled
-        if rests and put_off.seconds + heard.seconds < _REST_SECONDS:
+        rests = not self._in_long_pause(block) and steady and not wanted
+        if rests and put_off.seconds + heard.seconds < self._task.patience:
             put_off.add(heard)
-            block.statistics = Statistics()
+            block.statistics, block.withheld = Statistics(), put_off.seconds > 0
         elif put_off.seconds:
             put_off.add(heard)
             block.statistics, self._put_off = put_off, Statistics()
@@ -90,7 +89,7 @@ class PretrainedAttention(Attention):
         self._filterbank, self._spans = model.embedder.filterbank, ensemble.spans
         self._listeners: dict[Band, Listener] = {}
         self._rested: deque[tuple[Speech | None, Statistics]] = deque(maxlen=STRETCH_BLOCKS)
-        self._seconds_to_check = _PRETRAINED_REST_SECONDS
+        self._seconds_to_check, self._level = _PRETRAINED_REST_SECONDS, Level()
 
     def prepare(self, blocks: Sequence[Block]) -> Work:
         if blocks:
@@ -102,6 +101,8 @@ class PretrainedAttention(Attention):
         if self._in_long_pause(block) and block.speech_seconds:
             rested.clear()
             self._seconds_to_check = 0.0
+        if block.speech_seconds and self._level.has_fallen(block.samples):
+            self._seconds_to_check = 0.0
         settled = followed and not wanted and self._task.is_settled
         if not (rested or settled):
             flush = wanted or block.end == block.start
@@ -111,13 +112,13 @@ class PretrainedAttention(Attention):
             rested.append((_speech(block), Statistics.total([block.statistics])))
             self._seconds_to_check -= block.speech_seconds
             block.statistics = Statistics()
-        elif not wanted:
-            return
         due = block.continuity == Continuity.WAVERING or self._seconds_to_check <= 0
         if wanted:
             yield from self._wake(block, STRETCH_BLOCKS, flush=True)
-        elif not settled or (due and len(rested) >= EARLY_LOOK_BLOCKS):
-            yield from self._wake(block, EARLY_LOOK_BLOCKS, flush=False)
+        elif block.speech_seconds and (not settled or (due and len(rested) >= EARLY_LOOK_BLOCKS)):
+            # Digital silence is dropped, so only a flush makes sure that these blocks get a look.
+            yield from self._wake(block, EARLY_LOOK_BLOCKS, flush=len(rested) >= EARLY_LOOK_BLOCKS)
+        block.withheld = bool(rested)
 
     def _wake(self, block: Block, blocks: int, *, flush: bool) -> Work:
         """Start listening afresh, so many blocks ago."""
@@ -126,6 +127,7 @@ class PretrainedAttention(Attention):
         self._listeners = {}
         yield from self._listen(latest, flush=flush)
         block.statistics = Statistics.total(statistics for _, statistics in latest)
+        block.after_gap = True
 
     def _listen(self, blocks: Sequence[tuple[Speech | None, Statistics]], *, flush: bool) -> Work:
         """Fill in the model's part of these statistics. With `flush`, the last gets what is held back too."""

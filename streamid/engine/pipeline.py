@@ -150,7 +150,8 @@ class Pipeline:
         return statistics, continuity
 
     def _follow(self, blocks: Blocks, vectors: Floats, band: Band, tracks: list[Track]) -> list[int]:
-        if not (self._voice_follower and any(track.task.pace is Pace.ROLLING for track in tracks)):
+        rolling = (track.task for track in tracks if track.task.pace is Pace.ROLLING)
+        if not (self._voice_follower and any(task.may_rest or self.pretrained for task in rolling)):
             return [Continuity.NEW] * len(vectors)
         for track in tracks:
             if band not in track.follower_states:

@@ -4,6 +4,8 @@ The last second of speech is compared with the voice before it, and Page's cumul
 their cosine falls short of what is usual for that voice. The constants come from held-out training speakers.
 """
 
+import math
+from collections import deque
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -23,6 +25,7 @@ _MEMORY = 60.0
 _COMPARED_AFTER, _KNOWN_AFTER = 7.0, 9.0
 _ALLOWANCE = 0.06
 _WAVERING_ABOVE, _CHANGED_ABOVE = 0.1, 0.7
+_LEVEL_BLOCKS, _FALLEN_DB = 4, 7.5
 _AGE, _USUAL, _DOUBT = -3, -2, -1
 
 
@@ -53,6 +56,28 @@ class Follower:
             _add_recent(recent, lengths, blocks.owners, state)
             continuity = _follow(self._network.embeddings(recent, band), lengths, blocks.owners, state)
         return list(continuity.tolist())
+
+
+class Level:
+    """How loud one stream's speech is, which the network does not hear.
+
+    When someone who spoke over another stops, the network hears a voice that was there all along.
+    """
+
+    def __init__(self) -> None:
+        self._latest: deque[float] = deque(maxlen=_LEVEL_BLOCKS)
+        self._usual, self._blocks, self._since_fall = 0.0, 0.0, math.inf
+
+    def has_fallen(self, samples: Floats) -> bool:
+        """Give it each block with speech. True at a fall, and again once the louder voice has trailed off."""
+        self._latest.append(float(samples @ samples))
+        level = 10 * math.log10(max(self._latest) + 1e-20)
+        self._blocks, self._since_fall = min(self._blocks + 1, _MEMORY), self._since_fall + 1
+        if self._blocks > _LEVEL_BLOCKS and level < self._usual - _FALLEN_DB:
+            self._blocks = 1
+            self._since_fall = 0
+        self._usual += (level - self._usual) / self._blocks
+        return self._since_fall in (0, _LEVEL_BLOCKS)
 
 
 @kernel

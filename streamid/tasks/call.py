@@ -11,7 +11,8 @@ from streamid.scoring.gallery import Gallery
 from streamid.tasks.enroll import record_for_adaptation
 from streamid.tasks.events import Event, Unheard
 from streamid.tasks.history import History
-from streamid.tasks.task import Block, Steps, Task
+from streamid.tasks.identify import Identify
+from streamid.tasks.task import REST_SECONDS, Block, Steps, Task
 from streamid.tasks.watched_claim import WatchedClaim
 from streamid.tasks.watchlist import Watchlist
 
@@ -26,7 +27,8 @@ class Call(Task):
 
     def __init__(self, main: Task | None = None, *, mixed: bool = False) -> None:
         self._main = main
-        self._history, self._meter = History(), QualityMeter()
+        self._history = History()
+        self._meter = main.meter if isinstance(main, Identify) else QualityMeter()  # one serves both
         self._requests: deque[tuple[float, str, int, Unheard | None, Task | None]] = deque()
         self._claims: list[WatchedClaim] = []
         self._heard_until = 0.0
@@ -42,8 +44,17 @@ class Call(Task):
 
     @property
     def is_settled(self) -> bool:
-        main_is = self._main is None or self._main.done or self._main.is_settled
-        return main_is and self._watchlist.is_calm and all(claim.is_settled for claim in self._claims)
+        return (self._main is None or self._main.done or self._main.is_settled) and self._is_calm
+
+    @property
+    def patience(self) -> float:
+        if not self._is_calm:
+            return 0.0
+        return REST_SECONDS if self._main is None or self._main.done else self._main.patience
+
+    @property
+    def _is_calm(self) -> bool:
+        return self._watchlist.is_calm and all(claim.is_settled for claim in self._claims)
 
     def wants_verdict(self, time: float) -> bool:
         return bool(self._requests) and self._requests[0][0] < time + _UNANALYSED_SECONDS
@@ -81,15 +92,15 @@ class Call(Task):
     def hear(self, block: Block) -> Steps:
         events = (yield from self._open_claims(0.0, math.ulp(0))) if not self._heard_until else []
         self._heard_until = block.end
-        self._meter.hear(block.samples, block.speech, block.rate)
+        if not isinstance(self._main, Identify):
+            self._meter.hear(block.samples, block.speech, block.rate)
         if self._main and not self._main.done:
             events += yield from self._main.hear(block)
         if self._kept and not self._kept.done:
             yield from self._kept.hear(block)
         events += yield from self._step_tests(lambda test: test.hear(block))
-        whole_piece = self._history.add(block.statistics, block.speech_seconds)
-        heard = bool(block.statistics.vectors)
-        self._resting = not heard and (self._resting or block.speech_seconds > 0)
+        whole_piece = self._history.add(block.statistics, block.speech_seconds, after_pause=block.after_pause)
+        heard, self._resting = bool(block.statistics.vectors), block.withheld
         # Someone who is erased or listed during a rest must not have to wait for its end.
         if heard or (self._resting and block.gallery is not self._gallery):
             whole_piece |= not heard

@@ -60,6 +60,13 @@ class Identity(Event):
     reason: Doubt | None = field(default=None, kw_only=True)
     quality: Quality | None = field(default=None, kw_only=True)
 
+    def repeated(self, time: float) -> Identity:
+        """Most of a stream's events are made here, where `dataclasses.replace` would take twice as long."""
+        return Identity(
+            time, self.status, self.speaker, self.speech_seconds, self.scores,
+            probability=self.probability, reason=self.reason, quality=self.quality,
+        )  # fmt: skip
+
     def to_dict(self) -> dict[str, Any]:
         return _with_quality(self, self.quality) | {"probability": self.probability, "reason": self.reason}
 

@@ -20,10 +20,14 @@ class History:
         """How many pieces have come since some speech went unheard."""
         self._unheard_seconds = 0.0
         self._whole = True
+        self.pieces_since_pause = 0
+        """A long pause begins a piece."""
 
-    def add(self, heard: Statistics, spoken_seconds: float) -> bool:
+    def add(self, heard: Statistics, spoken_seconds: float, *, after_pause: bool = False) -> bool:
         """Take one block. Gives whether this completed a piece, about a second of speech."""
         self.spoken_seconds += spoken_seconds
+        if after_pause:
+            self._whole, self.pieces_since_pause = True, 0
         if not heard.vectors:
             return False
         self.heard_seconds += heard.seconds
@@ -31,6 +35,7 @@ class History:
         gap, lump = unheard > self._unheard_seconds, heard.seconds >= _LUMP_SECONDS
         if not self._pieces or (heard.seconds and (self._whole or gap or lump)):
             self._pieces.append(Statistics())
+            self.pieces_since_pause += 1
             self._unbroken = 1 if gap else self._unbroken + 1
         self._pieces[-1].add(heard)
         self._unheard_seconds, self._whole = unheard, lump or self._pieces[-1].seconds >= _PIECE_SECONDS

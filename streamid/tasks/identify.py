@@ -1,12 +1,12 @@
 """Who is speaking: now, or in a whole recording."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Generator, Iterable
 
 from streamid.config import Config
 from streamid.errors import UsageError
 from streamid.frontend.framing import BLOCK_SECONDS
 from streamid.frontend.quality import QualityMeter
+from streamid.models.following import Continuity
 from streamid.models.protocol import Pace
 from streamid.scoring.calibration import LONGEST_TEST_SECONDS
 from streamid.scoring.gallery import Gallery, Scores
@@ -15,7 +15,7 @@ from streamid.tasks.doubts import doubt
 from streamid.tasks.events import Event, Identity, Status
 from streamid.tasks.naming import ErrorBudget, Phrase, add_fading
 from streamid.tasks.ranking import Candidates, Ranking
-from streamid.tasks.task import Block, Steps, Task
+from streamid.tasks.task import REST_SECONDS, Block, Steps, Task
 
 PAUSE_SECONDS = 1.5
 _RECENT_KEEP = 0.65  # for each block of speech: the last second or so
@@ -32,6 +32,12 @@ _RETURN_SECONDS = 4.0
 _SURE_MARGIN, _SURE_SECONDS = 1.0, 1.8  # a name with less, or one just lost, waits for `_SETTLED_SECONDS`
 _HOPELESS_MARGIN = -4.0
 _SETTLED_SECONDS = 5.0
+# A turn's ratios move slowly, so it is scored again only once it has grown by such a share.
+_NEAR_GROWTH, _FAR_GROWTH, _SETTLED_GROWTH = 0.06, 0.125, 0.33
+_FAR_MARGIN, _MOST_UNSCORED_SECONDS = -1.5, 4.5
+# For some seconds after a gap, older speech props up the phrase. The recent speech must then reach these
+# shares of its usual ratio, to keep the name and to rest again.
+_STALE_SECONDS, _CONFIRMING_SHARE, _REASSURING_SHARE = 2.5, 0.25, 0.55
 
 
 class _Identification(Task):
@@ -40,7 +46,7 @@ class _Identification(Task):
         self._candidates = Candidates(candidates)
         if top < 0:
             raise UsageError("top must be 0 or more")
-        self._top, self._meter = top, QualityMeter()
+        self._top, self.meter = top, QualityMeter()
         self.turn = Statistics()
         """The speech of whoever is speaking."""
 
@@ -52,7 +58,7 @@ class _Identification(Task):
     def _report(self, time: float, status: Status, ranking: Ranking) -> list[Event]:
         speaker = ranking.names[ranking.best] if status == "identified" else None
         seconds, settings, reason = self.turn.seconds, self.config.decisions, None
-        quality = self._meter.reading(ranking.scored.band, ranking.scored.unfamiliarity)
+        quality = self.meter.reading(ranking.scored.band, ranking.scored.unfamiliarity)
         if status == "undecided":
             reason = doubt(quality, seconds, settings, held_back=ranking.is_held_back(settings))
         self.result = Identity(
@@ -68,7 +74,7 @@ class IdentifyWhole(_Identification):
     pace = Pace.WHOLE
 
     def hear(self, block: Block) -> Steps:
-        self._meter.hear(block.samples, block.speech, block.rate)
+        self.meter.hear(block.samples, block.speech, block.rate)
         self.turn.add(block.statistics)
         yield from ()
         return []
@@ -100,16 +106,27 @@ class Identify(_Identification):
         """The name that this turn has earned, even while it is withheld."""
         self._lost: str | None = None
         self._budget, self._phrase = ErrorBudget(), Phrase(Statistics())
-        self._settled_in: Gallery | None = None
+        self._settled, self._patience = False, 0.0
+        self._ranking: Ranking | None = None
+        """Of the last look, unless a pause has come since."""
+        self._stale = 0.0
+        """After a gap, the seconds of speech that the phrase needs to be of the present speaker again."""
+        self._unscored = 0.0
+        """Seconds spoken since the turn was scored."""
 
     @property
     def is_settled(self) -> bool:
-        return self._settled_in is not None
+        return self._settled
+
+    @property
+    def patience(self) -> float:
+        return REST_SECONDS if self.is_settled else self._patience
 
     def hear(self, block: Block) -> Steps:
-        self._meter.hear(block.samples, block.speech, block.rate)
+        self.meter.hear(block.samples, block.speech, block.rate)
         heard, due = block.statistics, []
         if heard.seconds:
+            self._stale = (_STALE_SECONDS if block.after_gap else self._stale) - heard.seconds
             if block.speech_seconds or not self._paused:
                 self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
             add_fading(self.turn, heard, _TURN_SECONDS)
@@ -119,33 +136,74 @@ class Identify(_Identification):
             self._budget.spend(0 if self._named else heard.seconds)
             return self._hear_silence(block.end)
         self._last_speech, self._paused = block.end, False
-        if not heard.seconds and block.gallery is self._settled_in:
-            assert isinstance(self.result, Identity)
-            self.result = replace(self.result, time=block.end)
-            return [self.result]
-        agreement = 0.0
-        turn_scores, recent_scores, *phrase_scores = yield [self.turn, self._recent, *due]
-        ranking = Ranking(turn_scores, self._candidates, self._top)
+        self._unscored += block.speech_seconds
+        last = self._ranking if self._ranking and self._ranking.scored.gallery is block.gallery else None
+        if last and not heard.seconds:
+            return self._repeat(block.end)
+        if last and last.names and self._needs_no_look(block) and (yield from self._glance(last)):
+            self._budget.spend(0 if self._named else heard.seconds)
+            return self._repeat(block.end)
+        ranking = last if self._named and self._is_fresh(_FAR_GROWTH) else None
+        return (yield from self._look(block, due, ranking))
+
+    def _needs_no_look(self, block: Block) -> bool:
+        steady = block.continuity == Continuity.STEADY and self._stale <= 0
+        return steady and self.is_settled and self._is_fresh(_SETTLED_GROWTH)
+
+    @property
+    def _expected(self) -> float:
+        return self._phrase.usual if self._stale > 0 else 0.0
+
+    def _is_fresh(self, growth: float) -> bool:
+        return self._unscored < min(growth * self.turn.seconds, _MOST_UNSCORED_SECONDS)
+
+    def _glance(self, last: Ranking) -> Generator[list[Statistics], list[Scores], bool]:
+        """Whether the latest speech, at a third of the cost of a look, leaves the verdict as it is."""
+        best = last.names[last.best]
+        (scores,) = yield [self._phrase.speech if self._named else self._recent]
+        if self._named:
+            return (llr := scores.plain.llr(best)) > _CONFIRMED_ABOVE and self._phrase.holds_up(llr)
+        return not _has_changed(best, self._likeliest(scores), last.scored.plain, scores.plain)
+
+    def _look(self, block: Block, phrase: list[Statistics], ranking: Ranking | None) -> Steps:
+        """The turn is scored too, unless its `ranking` is given."""
+        scored = yield [self._recent, *phrase] + ([] if ranking else [self.turn])
+        if ranking is None:
+            ranking, self._unscored = Ranking(scored.pop(), self._candidates, self._top), 0.0
+        (recent, *phrases), agreement, settings = scored, 0.0, self.config.decisions
         if ranking.names:
-            best = ranking.names[ranking.best]
-            rival = ranking.names[self._candidates.llrs(recent_scores.plain).argmax()]
-            sunk = best == self._named and any(
-                self._phrase.has_sunk(one.plain.llr(best)) for one in phrase_scores
-            )
-            if sunk or _has_changed(best, rival, turn_scores.plain, recent_scores.plain):
+            best, rival = ranking.names[ranking.best], self._likeliest(recent)
+            sunk = best == self._named and any(self._phrase.has_sunk(one.plain.llr(best)) for one in phrases)
+            if sunk or _has_changed(best, rival, ranking.scored.plain, recent.plain):
                 self._begin_turn()
-                ranking = Ranking(recent_scores, self._candidates, self._top)
+                ranking, self._unscored = Ranking(recent, self._candidates, self._top), 0.0
                 best = ranking.names[ranking.best]
-            if self.config.decisions.min_probability:
+            if settings.min_probability:
                 self._confirmed = best == rival
             else:
-                agreement = recent_scores.plain.llr(best)
-                self._confirmed = agreement > (_DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE)
-        status = self._status(ranking, turn_scores.gallery)
+                agreement = recent.plain.llr(best)
+                least = _DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE
+                self._confirmed = agreement > max(least, _CONFIRMING_SHARE * self._expected)
+        status, self._patience = self._status(ranking, recent.gallery), 0.0
         if self._named is None:
-            self._budget.spend(heard.seconds)
-        self._settled_in = turn_scores.gallery if self._settles(status, ranking, agreement) else None
+            self._budget.spend(block.statistics.seconds)
+            far = ranking.margin(settings) < _FAR_MARGIN and not settings.min_probability
+            self._patience = min(REST_SECONDS, self.turn.seconds * (_FAR_GROWTH if far else _NEAR_GROWTH))
+        self._ranking, self._settled = ranking, self._settles(status, ranking, agreement)
+        if self._settled and self._named and not self._phrase.usual:
+            # Or the first point would come after the rest, and might be someone else's.
+            (scores,) = yield [self._phrase.speech]
+            self._phrase.begin(scores.plain.llr(self._named))
         return self._report(block.end, status, ranking)
+
+    def _likeliest(self, scores: Scores) -> str:
+        position = self._candidates.llrs(scores.plain).argmax()
+        return self._candidates.names[position]
+
+    def _repeat(self, time: float) -> list[Event]:
+        assert isinstance(self.result, Identity)
+        self.result = self.result.repeated(time)
+        return [self.result]
 
     def finish(self, time: float) -> Steps:
         yield from ()
@@ -178,7 +236,8 @@ class Identify(_Identification):
         if status == "identified":
             returned = self._named == self._lost
             sure = seconds >= (_SURE_SECONDS if margin >= _SURE_MARGIN and not returned else _SETTLED_SECONDS)
-            return sure and agreement > _CONFIRMED_ABOVE and not self._phrase.is_sinking
+            least = max(_CONFIRMED_ABOVE, _REASSURING_SHARE * self._expected)
+            return sure and agreement > least and not self._phrase.is_sinking
         if margin < _HOPELESS_MARGIN:
             return seconds >= _SETTLED_SECONDS
         # Unless only the recent speech is holding a name back.
@@ -189,7 +248,7 @@ class Identify(_Identification):
             return []
         # Whoever speaks next may be someone else.
         self._paused, self._confirmed, self._recent = True, False, Statistics()
-        self._settled_in = None
+        self._settled, self._patience, self._ranking = False, 0.0, None
         silence = _silence(time)
         self.result = self.result or silence
         return [silence]

@@ -75,6 +75,16 @@ class Phrase:
     def is_sinking(self) -> bool:
         return self._seconds > 0 and not self._wait
 
+    @property
+    def usual(self) -> float:
+        """0 until the chart has a point."""
+        return self._weighted_sum / self._seconds if self._seconds else 0.0
+
+    def begin(self, llr: float) -> None:
+        """The first point, which stands for all of `speech`."""
+        self._unscored = self.speech.seconds
+        self.has_sunk(llr)
+
     def hear(self, heard: Statistics, *, watching: bool) -> bool:
         """Whether `has_sunk` wants the ratio of `speech` now."""
         self.speech.add(heard, _PHRASE_KEEP ** (heard.seconds / BLOCK_SECONDS))
@@ -87,7 +97,15 @@ class Phrase:
     def has_sunk(self, llr: float) -> bool:
         self._seconds += self._unscored
         self._weighted_sum += self._unscored * llr
-        usual = self._weighted_sum / self._seconds
-        alarm = usual - max(_SUNK_SHARE * usual, _SUNK_AT_LEAST)
-        self._unscored, self._wait = 0.0, _SAFE_SECONDS if llr > (usual + alarm) / 2 else 0.0
+        warning, alarm = self._limits()
+        self._unscored, self._wait = 0.0, _SAFE_SECONDS if llr > warning else 0.0
         return llr < alarm
+
+    def holds_up(self, llr: float) -> bool:
+        """Whether the ratio is nowhere near sinking. Only then does the chart take it."""
+        return self._seconds > 0 and llr > self._limits()[0] and not self.has_sunk(llr)
+
+    def _limits(self) -> tuple[float, float]:
+        usual = self.usual
+        alarm = usual - max(_SUNK_SHARE * usual, _SUNK_AT_LEAST)
+        return (usual + alarm) / 2, alarm

@@ -16,6 +16,9 @@ from streamid.scoring.gallery import Gallery, Scores
 from streamid.scoring.statistics import Statistics
 from streamid.tasks.events import Event
 
+REST_SECONDS = 0.9
+"""Of speech: the longest that the built-in models' statistics are withheld."""
+
 type Steps = Generator[list[Statistics], list[Scores], list[Event]]
 """Yield statistics to get the scores of each, batched with all other streams'; return events."""
 
@@ -35,7 +38,7 @@ class Block:
     statistics: Statistics
     """Of this block's speech. Add it to a sum, do not keep it.
 
-    While a task `is_settled` they can be empty; a later block's then also stand for some of that speech.
+    Empty while they are `withheld`; a later block's then also stand for some of that speech.
     """
     samples: Floats
     waveform: Floats
@@ -47,6 +50,12 @@ class Block:
     continuity: int = Continuity.NEW
     gallery: Gallery | None = None
     """Who can be recognised now."""
+    withheld: bool = False
+    """Whether the models are resting, so that the latest speech has yet to reach the task."""
+    after_gap: bool = False
+    """Whether the statistics end a rest in which speech may have gone unheard."""
+    after_pause: bool = False
+    """Whether its speech ends a long pause, and so may be someone else's. Only while rolling."""
 
     def require_one_person(self) -> None:
         if self.wiring == "differ":
@@ -59,6 +68,8 @@ class Task(ABC):
     bands: tuple[Band, ...] | None = None
     """The bands to gather statistics in, where the signal has them. None: as the gallery needs."""
     pace = Pace.ROLLING
+    may_rest = True
+    """If not, only a pretrained model needs its voice to be followed."""
     done = False
     """Once true, the rest of the stream is not analysed."""
     result: Event | None = None
@@ -82,6 +93,11 @@ class Task(ABC):
     def is_settled(self) -> bool:
         """Whether more of the same voice would change nothing, so that the models may rest."""
         return False
+
+    @property
+    def patience(self) -> float:
+        """The seconds of one steady voice that may wait, to be scored together."""
+        return REST_SECONDS if self.is_settled else 0.0
 
     def wants_verdict(self, time: float) -> bool:
         """Whether it is about to decide on the speech up to this time, which a rest must not keep from it."""
@@ -173,6 +189,10 @@ class Together(Task):
     @property
     def is_settled(self) -> bool:
         return all(task.done or task.is_settled for task in self._tasks)
+
+    @property
+    def patience(self) -> float:
+        return min(REST_SECONDS if task.done else task.patience for task in self._tasks)
 
     def wants_verdict(self, time: float) -> bool:
         return any(task.wants_verdict(time) for task in self._tasks)

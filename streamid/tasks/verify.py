@@ -21,6 +21,8 @@ _WAIT_FOR_OTHER_CHANNEL = 30.0  # seconds of stream: a call's agent often speaks
 class VerifyEach(Task):
     """Several claims on one stream, each decided by itself."""
 
+    may_rest = False
+
     def __init__(self, claims: Iterable[str], *, outside: float | None = None) -> None:
         self._names, self._outside_score = list(dict.fromkeys(map(normal_name, claims))), outside
         self._statistics, self._meter = Statistics(), QualityMeter()

@@ -56,6 +56,8 @@ class WatchedClaim(Claim):
         scored = yield stretches
         if self.name not in scored[0].gallery.positions:
             return [self._emit(time, "not_enrolled")]
+        if self._may_be_a_newcomer(stretches, scored):
+            del stretches[self._history.pieces_since_pause :], scored[self._history.pieces_since_pause :]
         llrs = [scores.plain.llr(self.name) for scores in scored]
         likeliest = -math.inf  # of the stretches that only caution kept from an accept
         for count, (stretch, scores) in enumerate(zip(stretches, scored, strict=True), 1):
@@ -109,6 +111,14 @@ class WatchedClaim(Claim):
             return []
         self._reason = "watchlist"
         return [self._emit(time, "revoked" if self.outcome == "accept" else "reject")]
+
+    def _may_be_a_newcomer(self, stretches: list[Statistics], scored: list[Scores]) -> bool:
+        """Whoever speaks after a long pause must pass by themselves. Older speech only makes up the time."""
+        if not 0 < (pieces := self._history.pieces_since_pause) < len(stretches):
+            return False
+        seconds, scores = stretches[pieces - 1].seconds, scored[pieces - 1]
+        passes = scores.plain.llr(self.name) >= scores.threshold(self._settings.false_accept_rate)
+        return seconds >= _BREATH_SECONDS and not passes
 
     def _watch(self, time: float, scores: Scores, seconds: float) -> list[Event]:
         """Page's cumulative sum: doubt builds over several seconds, and the right voice clears it."""

@@ -1,6 +1,6 @@
 """Rests of the built-in models. Those of a pretrained one are with its own tests."""
 
-from itertools import pairwise
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -47,11 +47,17 @@ def test_a_rest_puts_speech_off_for_about_a_second_and_loses_none(recognizer):
     assert given.sum() == pytest.approx(spoken.sum())
 
 
-def test_short_words_do_not_stretch_a_rest(recognizer):
-    words = [word + bytes(22_400) for word in pieces(talk("bo"), 17_600)]
-    events = recognizer.stream(Identify()).play(words)
-    rescored = [b.time for a, b in pairwise(events) if a.scores != b.scores]
-    assert np.diff([*rescored, events[-1].time]).max() < 4
+def test_short_words_do_not_stretch_a_rest(recognizer, monkeypatch):
+    score, looks, stream = Gallery.score, [], recognizer.stream(Identify())
+    monkeypatch.setattr(Gallery, "score", lambda *asked: looks.append(stream.result) or score(*asked))
+    events = stream.play(word + bytes(22_400) for word in pieces(talk("bo"), 17_600))
+    assert np.diff([event.time for event in [*looks, events[-1]] if event]).max() < 4
+
+
+def test_the_scores_of_a_settled_voice_lag_by_a_few_seconds_of_speech_at_most(recognizer):
+    events = recognizer.stream(Identify()).play([talk("bo")])
+    repeats = [len(list(same)) for _, same in groupby(events, lambda event: event.scores)]
+    assert 8 < max(repeats) < 30
 
 
 def test_a_claim_that_wakes_a_stream_with_a_backlog_changes_no_other_event(recognizer):
@@ -80,7 +86,7 @@ def test_one_unsettled_task_keeps_the_models_awake(recognizer):
 
 @pytest.mark.parametrize("change", ["removed", "listed"])
 def test_a_change_in_the_store_does_not_wait_for_the_end_of_a_rest(recognizer, monkeypatch, change):
-    monkeypatch.setattr("streamid.engine.attention._REST_SECONDS", 60)
+    monkeypatch.setattr("streamid.tasks.identify.REST_SECONDS", 60)
     call = Call(Identify())
     call.claim("bo")
     stream = recognizer.stream(call)

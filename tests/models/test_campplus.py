@@ -12,7 +12,6 @@ from streamid.tasks.call import Call
 from tests.support import SHARED, needs_shared, pcm, pieces, recording, speech
 
 pytest.importorskip("onnxruntime", reason="needs the extra `onnx`, and so Python 3.14")
-pytest.importorskip("onnxruntime")
 pytestmark = needs_shared
 
 CAMPPLUS = SHARED / "models" / "campplus.onnx"
@@ -101,3 +100,12 @@ def test_campplus_agrees_with_sherpa_onnx(campplus):
     embedder = campplus.pipeline.ensemble.models[0].embedder
     power = embedder.filterbank.power(np.pad(samples, 120, "symmetric")[None], 16_000, Band.WIDE)
     assert embedder([(power[0], Band.WIDE)])[0] @ theirs / np.linalg.norm(theirs) > 0.999
+
+
+def test_a_look_after_a_pause_is_not_lost_to_digital_silence(campplus):
+    own = speech("bo", "turn2")
+    for silence in range(96_000, 103_680, 1920):
+        stream = campplus.stream(call := Call())
+        stream.feed(audio := pcm(talk("bo")) + bytes(silence) + pcm(own[own.argmax() - 800 :][:19_200]))
+        call.claim("bo", at=len(audio) / 32_000)
+        assert [event.decision for event in stream.wake()] == ["accept"]

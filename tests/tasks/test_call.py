@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from streamid import AudioFormat, Identify, Recognizer, load_config
+from streamid.audio import files
+from streamid.audio.clips import Clip
 from streamid.tasks.call import Call
-from tests.support import pcm, pieces, recording, speech, upsampled_call
+from tests.support import SHARED, needs_shared, pcm, pieces, recording, speech, upsampled_call
 
 
 def talk(voice, parts=(1, 2, 3)):
@@ -60,6 +62,27 @@ def test_a_late_claim_that_caution_delays_uses_the_earlier_speech(recognizer):
 def test_a_late_claim_is_not_accepted_on_an_earlier_speaker(each_preset):
     stream, answer = late_claim(each_preset, talk("bo") + talk("ana")[: 3 * 32_000], "bo")
     assert finals(answer + stream.play([talk("ana")] * 2)) == [("bo", "reject")]
+
+
+def after_a_pause(words):
+    return bytes(64_000) + pcm(words[words.argmax() - 800 :][:12_000])
+
+
+def test_a_late_claim_uses_the_speech_before_a_pause_if_that_after_it_agrees(recognizer):
+    audio = talk("bo") + after_a_pause(speech("bo", "turn3"))
+    assert finals(late_claim(recognizer, audio, "bo")[1]) == [("bo", "accept")]
+
+
+@needs_shared
+@pytest.mark.parametrize("stranger", ["6345", "6455"])
+def test_a_lookalike_who_speaks_after_a_pause_does_not_pass_on_the_earlier_speech(tmp_path, stranger):
+    own, other = (files.read(files.find(SHARED / "speech/dev" / n)[1], 16_000) for n in ("4323", stranger))
+    with Recognizer(tmp_path / "s.db") as recognizer:
+        recognizer.enroll("owner", [Clip.at_full_scale(own[: 15 * 16_000], 16_000)])
+        before = pcm(own[15 * 16_000 : 23 * 16_000])
+        assert finals(late_claim(recognizer, before, "owner")[1]) == [("owner", "accept")]
+        for words in np.split(other[: 20 * 16_000], 4):
+            assert not finals(late_claim(recognizer, before + after_a_pause(words), "owner")[1])
 
 
 def test_a_late_claim_is_not_rejected_on_an_earlier_speaker(each_preset):

@@ -25,3 +25,10 @@ def test_a_look_after_a_rest_is_judged_at_once_and_apart_from_what_came_before_t
     assert history.add(heard(0.8), 0.2)
     assert history.recent().seconds == 1.6
     assert (history.spoken_seconds, history.total().seconds) == pytest.approx((7.2, 4.0))
+
+
+def test_a_long_pause_begins_a_piece():
+    history = History()
+    for block in range(8):
+        history.add(heard(0.24), 0.24, after_pause=block == 6)
+    assert history.backwards()[history.pieces_since_pause - 1].seconds == 0.48

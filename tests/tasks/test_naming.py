@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from streamid import AudioFormat, Identify, Recognizer
+from streamid import AudioFormat, Identify, Recognizer, load_config
 from streamid.audio import files
 from streamid.audio.clips import Clip
 from streamid.scoring.statistics import Statistics
@@ -56,13 +56,17 @@ def test_a_phrase_is_judged_by_the_turns_earlier_ones(usual, later, sunk):
 
 @needs_shared
 @pytest.mark.parametrize(("owner", "stranger"), [("4323", "6345"), ("4323", "6455"), ("4570", "652")])
-def test_a_name_ends_with_its_speaker_after_overlap(tmp_path, owner, stranger):
+@pytest.mark.parametrize("model", [None, SHARED / "models/campplus.onnx"], ids=["default", "campplus"])
+def test_a_name_ends_with_its_speaker_after_overlap(tmp_path, model, owner, stranger):
+    if model:
+        pytest.importorskip("onnxruntime")
+
     def session(name, number):
         return files.read(sorted((SHARED / "speech/dev" / name).iterdir())[number], 16_000)
 
     own, audio = session(owner, 1), at_level(session(stranger, 0)[: 30 * 16_000], -36)
     audio[: 15 * 16_000] += at_level(own[15 * 16_000 : 30 * 16_000], -26)
-    with Recognizer(tmp_path / "s.db") as recognizer:
+    with Recognizer(tmp_path / "s.db", load_config(recognition={"pretrained": model})) as recognizer:
         recognizer.enroll(owner, [Clip.at_full_scale(own[: 8 * 16_000], 16_000)])
         events = recognizer.stream(Identify(), FLOATS).play([audio])
     assert 12 < max(event.time for event in events if event.speaker) <= 18
