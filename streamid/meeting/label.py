@@ -183,8 +183,12 @@ class Label(Task):
         named, odds = list(filter(self._people.is_recognized, speaking)), self._tracker.newcomer_odds
         if not named:
             return set()
-        scores = zip(named, (yield [self._tracker.latest_words(voice) for voice in named]), strict=True)
-        return {voice for voice, words in scores if not self._people.vouches(voice, words, odds)}
+        words = [self._tracker.latest_words(voice) for voice in named]
+        return {
+            voice
+            for voice, said, scores in zip(named, words, (yield words), strict=True)
+            if not self._people.vouches(voice, scores, said.seconds, odds)
+        }
 
     def _final(self, main: list[int], second: list[int], doubted: set[Voice]) -> list[Turn]:
         """A label's stretches are joined, though it be main, then second, or stand for two voices."""

@@ -28,8 +28,9 @@ _RIVALRY = 5.0  # a name that fits another voice this much better is out of the 
 _CERTAIN = 3.5  # over the threshold without relief: room for all of a meeting's looks
 _IN_DOUBT = 2.5  # under it
 _DOUBT_SECONDS = 2.0
-_UNLIKE = -2.0  # words that score under this are not put down to a name, whoever seems to say them,
-_UNUSUAL = 5.0  # if they are also this far under the whole voice
+# Words are not put down to a name if they score far under a share of the voice's usual ratio, as 3% of
+# training speakers' own do. They have the whole share at so many seconds.
+_UNLIKE, _WORDS_SHARE, _WORDS_SECONDS = 2.5, 0.3, 2.0
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -99,7 +100,7 @@ class Matcher:
         plain, names = self._candidates.llrs(scores.plain), self._candidates.names
         return Mismatches.of(plain, names.index(name) if name in names else None)
 
-    def vouches(self, name: str, usual: float, words: Scores, newcomer_odds: float) -> bool:
+    def vouches(self, name: str, usual: float, words: Scores, seconds: float, newcomer_odds: float) -> bool:
         """Whether a named voice's latest words may carry its name. A guest can sound like it at first.
 
         `usual` is the ratio of all of its speech.
@@ -107,7 +108,7 @@ class Matcher:
         if name not in words.gallery.positions:
             return False
         llr = words.plain.llr(name)
-        fits = llr > min(_UNLIKE, usual - _UNUSUAL)
+        fits = llr > _WORDS_SHARE * min(seconds / _WORDS_SECONDS, 1) * usual - _UNLIKE
         return fits and newcomer_odds - llr < math.log(self._settings.false_name_rate)
 
     def assign(

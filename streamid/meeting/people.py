@@ -94,10 +94,10 @@ class People:
         """Whether it has a name that the user did not give."""
         return voice in self._tags and self._tags[voice].name is not None and not self._tags[voice].fixed
 
-    def vouches(self, voice: Voice, words: Scores, newcomer_odds: float) -> bool:
+    def vouches(self, voice: Voice, words: Scores, seconds: float, newcomer_odds: float) -> bool:
         """Whether a recognised voice's latest words may carry its name."""
         tag = self._tags[voice]
-        return self._matcher.vouches(str(tag.name), tag.llr, words, newcomer_odds)
+        return self._matcher.vouches(str(tag.name), tag.llr, words, seconds, newcomer_odds)
 
     def fixed_label(self, voice: Voice) -> str | None:
         """The label that the user has given it, or its own if they have merged another into that."""

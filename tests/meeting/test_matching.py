@@ -73,13 +73,13 @@ def test_a_name_holds_where_it_would_not_be_given():
 
 
 def test_words_carry_a_name_only_if_they_fit_it_and_are_unlikely_a_newcomers():
-    def vouches(llr, newcomer_odds, name="ana", rate=0.02, usual=9):
-        return matcher(rate).vouches(name, usual, scores_of({"ana": llr}), newcomer_odds)
+    def vouches(llr, newcomer_odds, name="ana", rate=0.02, usual=5, seconds=2):
+        return matcher(rate).vouches(name, usual, scores_of({"ana": llr}), seconds, newcomer_odds)
 
     assert vouches(0, -9) and vouches(5, 0)
     assert not vouches(-5, -99) and not vouches(0, -3) and not vouches(0, -9, rate=1e-5)
     assert not vouches(9, -9, name="removed")
-    assert vouches(-5, -99, usual=-1) and not vouches(-7, -99, usual=-1)
+    assert vouches(1, -99, usual=20, seconds=0.5) and not vouches(1, -99, usual=20)
 
 
 def test_a_faint_match_is_named_where_the_other_voices_show_impostors_to_be_far_off():
