@@ -14,12 +14,12 @@ LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
-class _Lanes(types.Type):
+class _Lanes(types.Type):  # type: ignore[misc]
     pass
 
 
 @register_model(_Lanes)
-class _InRegisters(models.PrimitiveModel):
+class _InRegisters(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 
@@ -32,7 +32,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def load(context: Any, array: Any, start: Any) -> Any:
     """From a contiguous array of floats, taken as flat. Nothing checks its bounds."""
 
@@ -42,7 +42,7 @@ def load(context: Any, array: Any, start: Any) -> Any:
     return _TYPE(array, types.int64), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def store(context: Any, array: Any, start: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -50,7 +50,7 @@ def store(context: Any, array: Any, start: Any, values: Any) -> Any:
     return types.void(array, types.int64, _TYPE), generate
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def spread(context: Any, value: Any) -> Any:
     """One value in every lane."""
 
@@ -67,7 +67,7 @@ def broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
 
 
 def _define(operation: Any, instruction: str) -> None:
-    @intrinsic
+    @intrinsic  # type: ignore[untyped-decorator]
     def apply(context: Any, a: Any, b: Any) -> Any:
         return _TYPE(_TYPE, _TYPE), lambda _, builder, __, both: getattr(builder, instruction)(*both)
 
