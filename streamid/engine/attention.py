@@ -89,6 +89,7 @@ class PretrainedAttention(Attention):
         self._filterbank, self._spans = model.embedder.filterbank, ensemble.spans
         self._listeners: dict[Band, Listener] = {}
         self._rested: deque[tuple[Speech | None, Statistics]] = deque(maxlen=STRETCH_BLOCKS)
+        self._blocks_rested = 0
         self._seconds_to_check, self._level = _PRETRAINED_REST_SECONDS, Level()
 
     def prepare(self, blocks: Sequence[Block]) -> Work:
@@ -110,6 +111,7 @@ class PretrainedAttention(Attention):
             return
         if block.speech_seconds:
             rested.append((_speech(block), Statistics.total([block.statistics])))
+            self._blocks_rested += 1
             self._seconds_to_check -= block.speech_seconds
             block.statistics = Statistics()
         due = block.continuity == Continuity.WAVERING or self._seconds_to_check <= 0
@@ -127,7 +129,7 @@ class PretrainedAttention(Attention):
         self._listeners = {}
         yield from self._listen(latest, flush=flush)
         block.statistics = Statistics.total(statistics for _, statistics in latest)
-        block.after_gap = True
+        block.after_gap, self._blocks_rested = self._blocks_rested > len(latest), 0
 
     def _listen(self, blocks: Sequence[tuple[Speech | None, Statistics]], *, flush: bool) -> Work:
         """Fill in the model's part of these statistics. With `flush`, the last gets what is held back too."""

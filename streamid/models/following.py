@@ -25,7 +25,7 @@ _MEMORY = 60.0
 _COMPARED_AFTER, _KNOWN_AFTER = 7.0, 9.0
 _ALLOWANCE = 0.06
 _WAVERING_ABOVE, _CHANGED_ABOVE = 0.1, 0.7
-_LEVEL_BLOCKS, _FALLEN_DB = 4, 7.5
+_LEVEL_BLOCKS, _FALLEN_DB = 6, 7.0  # longer than a look, which must not hear the louder voice trail off
 _AGE, _USUAL, _DOUBT = -3, -2, -1
 
 
@@ -66,18 +66,16 @@ class Level:
 
     def __init__(self) -> None:
         self._latest: deque[float] = deque(maxlen=_LEVEL_BLOCKS)
-        self._usual, self._blocks, self._since_fall = 0.0, 0.0, math.inf
+        self._usual, self._blocks = 0.0, 0.0
 
     def has_fallen(self, samples: Floats) -> bool:
-        """Give it each block with speech. True at a fall, and again once the louder voice has trailed off."""
+        """Give it each block with speech. True once for each fall."""
         self._latest.append(float(samples @ samples))
         level = 10 * math.log10(max(self._latest) + 1e-20)
-        self._blocks, self._since_fall = min(self._blocks + 1, _MEMORY), self._since_fall + 1
-        if self._blocks > _LEVEL_BLOCKS and level < self._usual - _FALLEN_DB:
-            self._blocks = 1
-            self._since_fall = 0
+        fallen = self._blocks >= _LEVEL_BLOCKS and level < self._usual - _FALLEN_DB
+        self._blocks = 1 if fallen else min(self._blocks + 1, _MEMORY)
         self._usual += (level - self._usual) / self._blocks
-        return self._since_fall in (0, _LEVEL_BLOCKS)
+        return fallen
 
 
 @kernel

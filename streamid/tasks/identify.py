@@ -37,7 +37,7 @@ _NEAR_GROWTH, _FAR_GROWTH, _SETTLED_GROWTH = 0.06, 0.125, 0.33
 _FAR_MARGIN, _MOST_UNSCORED_SECONDS = -1.5, 4.5
 # For some seconds after a gap, older speech props up the phrase. The recent speech must then reach these
 # shares of its usual ratio, to keep the name and to rest again.
-_STALE_SECONDS, _CONFIRMING_SHARE, _REASSURING_SHARE = 2.5, 0.25, 0.55
+_STALE_SECONDS, _CONFIRMING_SHARE, _REASSURING_SHARE = 2.5, 0.15, 0.33
 
 
 class _Identification(Task):
@@ -126,7 +126,9 @@ class Identify(_Identification):
         self.meter.hear(block.samples, block.speech, block.rate)
         heard, due = block.statistics, []
         if heard.seconds:
-            self._stale = (_STALE_SECONDS if block.after_gap else self._stale) - heard.seconds
+            if block.after_gap:
+                self._stale, self._recent = _STALE_SECONDS, Statistics()
+            self._stale -= heard.seconds
             if block.speech_seconds or not self._paused:
                 self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
             add_fading(self.turn, heard, _TURN_SECONDS)

@@ -53,7 +53,7 @@ class Block:
     withheld: bool = False
     """Whether the models are resting, so that the latest speech has yet to reach the task."""
     after_gap: bool = False
-    """Whether the statistics end a rest in which speech may have gone unheard."""
+    """Whether the statistics end a rest in which some speech went unheard."""
     after_pause: bool = False
     """Whether its speech ends a long pause, and so may be someone else's. Only while rolling."""
 
