@@ -67,7 +67,7 @@ def main():
     parser.add_argument("speech", type=Path)
     parser.add_argument("--noise", type=Path)
     parser.add_argument("--rooms", type=Path)
-    parser.add_argument("--draws", type=int, default=2)
+    parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--cache", type=Path, help="keeps the simulated scores")
     parser.add_argument("--leave-out", choices=["family", "source"], action="append", default=[])
     parser.add_argument("--fit", type=Path, help="write a policy, such as streamid/data/caution.json")

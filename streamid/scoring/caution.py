@@ -7,7 +7,7 @@ weighed into a shift of the impostors' scores and a stretch of their tail, and b
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ SIGNS = VOICE_SIGNS + PERSON_SIGNS + PAIR_SIGNS
 
 PIVOT_RATE = 0.01
 """The shift holds this rate, and the stretch the rarer ones."""
-MOST_STRETCH = np.float32(3)
+_MOST_STRETCH = np.float32(3)
 _STRETCHED_SPAN = np.float32(2)  # as far above the pivot as simulated stores can measure
 _PIVOT_DEVIATIONS = 2.33
 _ROOM_FOR_LOOKS = 0.7  # one look's impostors stay this far under a whole stream's
@@ -75,10 +75,8 @@ class Signs(NamedTuple):
     """[people, PERSON_SIGNS]"""
     spread: Floats
     """[voices]: the deviation of impostors' ratios."""
-    peer_scores: Floats
-    peer_likeness: Floats
-    imbalance: Floats
-    """These three have a value for each ratio."""
+    pairs: Floats
+    """[PAIR_SIGNS, voices, people]"""
 
 
 class Comparison(NamedTuple):
@@ -120,14 +118,14 @@ class Caution:
             else self.peers.tail_spread(llrs)
         )
         deviations = (llrs - np.float32(self.pivot - _ROOM_FOR_LOOKS)) / spread[:, None]
-        scores = self.peers.score_excess(deviations + np.float32(_PIVOT_DEVIATIONS))
-        alike = imbalance = np.zeros_like(scores)
+        pairs = np.zeros((len(PAIR_SIGNS), *llrs.shape), np.float32)
+        pairs[0] = self.peers.score_excess(deviations + np.float32(_PIVOT_DEVIATIONS))
         if self._view != "scores":
-            alike = self.peers.likeness_excess(likeness)
+            pairs[1] = self.peers.likeness_excess(likeness)
         if self._view == "network+gmm":
             # The GMM's likeness of the pair itself, beyond what their voices account for.
-            imbalance = likeness[1] - raw_scores[1] - _NETWORK_SHARE * likeness[0] - _USUAL_IMBALANCE
-        return Signs(voices, self._people, spread, scores, alike, imbalance)
+            pairs[2] = likeness[1] - raw_scores[1] - _NETWORK_SHARE * likeness[0] - _USUAL_IMBALANCE
+        return Signs(voices, self._people, spread, pairs)
 
     def __call__(self, llrs: Floats, signs: Signs, people: Ints) -> Floats:
         """`llrs` [voices, some], lowered. `people` says whose each is; one row serves for all."""
@@ -143,9 +141,16 @@ class Caution:
 
 
 @kernel
+def unstretched(margin: Any, stretch: Any) -> Any:
+    """What is left of margins over the pivot. Both may be arrays."""
+    stretch = np.minimum(stretch, _MOST_STRETCH)
+    return margin - stretch * np.minimum(margin / (np.float32(1) + stretch), _STRETCHED_SPAN)
+
+
+@kernel
 def _lowered(
-    llrs: Floats, voices: Floats, persons: Floats, spread: Floats, peer_scores: Floats, peer_likeness: Floats,
-    imbalance: Floats, people: Ints, weights: Floats, pivot: np.float32, sure: np.float32,
+    llrs: Floats, voices: Floats, persons: Floats, spread: Floats, pairs: Floats, people: Ints,
+    weights: Floats, pivot: np.float32, sure: np.float32,
 ) -> Floats:  # fmt: skip
     out, zero = np.empty_like(llrs), np.float32(0)
     for row in range(len(llrs)):
@@ -154,7 +159,7 @@ def _lowered(
             signs = (
                 voices[row, 0], voices[row, 1], voices[row, 2],
                 persons[whose[i], 0], persons[whose[i], 1], persons[whose[i], 2],
-                peer_scores[row, i], peer_likeness[row, i], imbalance[row, i],
+                pairs[0, row, i], pairs[1, row, i], pairs[2, row, i],
             )  # fmt: skip
             shift = stretch = zero
             for sign in range(len(signs)):
@@ -163,8 +168,7 @@ def _lowered(
             shift = max(shift, zero) * spread[row]
             llr = llrs[row, i] - shift
             if llr > pivot:
-                stretch = min(max(stretch, zero), MOST_STRETCH)
-                llr -= stretch * min((llr - pivot) / (np.float32(1) + stretch), _STRETCHED_SPAN)
+                llr = pivot + unstretched(llr - pivot, max(stretch, zero))
             # A suspicion takes evidence away, but only what many peers show is evidence against.
             shown = llrs[row, i] - sure * shift
             out[row, i] = max(llr, min(shown, _KEPT_SHARE * shown, _KEPT_SHARE * pivot))

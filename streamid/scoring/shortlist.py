@@ -72,8 +72,6 @@ class _Sweep:
 
     def signs_beyond(self, row: int, count: int) -> Signs:
         """For people who are not among the best, and so have the same peers as the last of those."""
-        voices, people, spread, peer_scores, *_ = self.signs
-        scores = np.full((1, count), peer_scores[row, self.llrs[row].argmin()])
-        return Signs(
-            voices[row, None], people, spread[row, None], scores, none := np.zeros_like(scores), none
-        )
+        voices, people, spread, pairs = self.signs
+        last = pairs[:, row, None, self.llrs[row].argmin(), None]
+        return Signs(voices[row, None], people, spread[row, None], last.repeat(count, 2))

@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from streamid.compute.arrays import Bools, Doubles, Floats, Ints
 from streamid.config.decisions import DecisionSettings
-from streamid.scoring.caution import MOST_STRETCH, PIVOT_RATE, SIGNS, Policy, View, Weights
-from streamid.training.caution.populations import UNSHARED, Population
+from streamid.scoring.caution import PIVOT_RATE, SIGNS, Policy, View, Weights, unstretched
+from streamid.training.caution.populations import Population
 
 
 class Store(NamedTuple):
@@ -24,12 +24,13 @@ class Store(NamedTuple):
 
 
 # Each row of a policy is fitted on stores of one kind. Aims lie under the set rate, since a fit leaves
-# some populations above them; but one person, or few scores alone, show too little to hold that.
-_LARGER = Store(4, 0.005), Store(10, 0.005), Store(37, 0.0045)
+# some populations above them; but one person, or few scores alone, show so little that a
+# lower aim would refuse half of all ordinary claims.
+_LARGER = Store(4, 0.007), Store(10, 0.0065), Store(37, 0.005)
 _STORES: dict[View, tuple[Store, ...]] = {
-    "network+gmm": (Store(1, 0.03), Store(2, 0.004, 0.03), *_LARGER),
-    "likeness": (Store(1, 0.06), Store(2, 0.005, 0.05), *_LARGER),
-    "scores": (Store(1, 0.1), Store(4, 0.03), Store(10, 0.01), Store(37, 0.008)),
+    "network+gmm": (Store(1, 0.012, 0.03), Store(2, 0.0045, 0.03), *_LARGER),
+    "likeness": (Store(1, 0.025, 0.05), Store(2, 0.006, 0.05), *_LARGER),
+    "scores": (Store(1, 0.03), Store(4, 0.02), Store(10, 0.01), Store(37, 0.008)),
 }
 _MOST_CONSTANT_STRETCH = -0.3
 # Simulated stores barely settle these, and larger ones would leave ordinary people unnamed.
@@ -40,7 +41,6 @@ _MOST_BESIDE_STRANGERS = 19  # a larger store would leave too few of its populat
 _NAMING_AIM = 0.015
 _COST_OF_EXCESS = 0.6
 _SHORT_SECONDS = 3.0
-_SESSION_LOSS = 1.2  # in spreads. Both sides of a shared condition's genuine trial come from one recording.
 _HOPELESS_MARGIN = -1.5
 _SHARPNESS, _HINGE = 3, 6  # of the smooth stand-ins for a threshold and for max(x, 0)
 
@@ -101,7 +101,7 @@ def _cases(
     ordinary = []
     for population in populations:
         for dealt in _deals(population, people, view, rng):
-            parts += [_looks(population, one, len(aims), len(dealt), store, view, rng) for one in dealt]
+            parts += [_looks(population, one, len(aims), len(dealt), store, view) for one in dealt]
             aims.append(store.aim)
             ordinary.append(_holds_unaided(population))
     firsts = np.cumsum([0, *(part.trial.max(initial=0) + 1 for part in parts)])
@@ -131,16 +131,13 @@ def _holds_unaided(population: Population) -> bool:
     return bool(np.mean(best >= population.calibration.threshold(PIVOT_RATE)) <= 1.5 * PIVOT_RATE)
 
 
-def _looks(
-    population: Population, store: Ints, case: int, stores: int, kind: Store, view: View, rng: Generator
-) -> _Looks:
+def _looks(population: Population, store: Ints, case: int, stores: int, kind: Store, view: View) -> _Looks:
     """Of one of a case's so many stores."""
     signs, llrs = population.judged(store, NO_CAUTION, view)
     target = population.target[:, store]
     tests, calibration = population.tests, population.calibration
-    loss = np.abs(rng.normal(0, _SESSION_LOSS, target.shape)) * target * (population.family != UNSHARED)
     threshold = calibration.threshold(PIVOT_RATE)
-    margins = llrs - threshold - loss[tests] * signs.spread[:, None]
+    margins = llrs - threshold
     naming = calibration.threshold(DecisionSettings().false_name_rate / kind.people, single_look=True)
 
     people, looks = np.nonzero(margins.T > _HOPELESS_MARGIN)
@@ -149,7 +146,6 @@ def _looks(
     people, looks = np.append(people, people[early]), np.append(looks, looks[early])
     genuine, known = target[tests[looks], people], np.asarray(target.any(1))
     last = (np.diff(tests, append=-1) != 0)[looks] & ~again
-    of_pairs = [own[looks, people] for own in (signs.peer_scores, signs.peer_likeness, signs.imbalance)]
     chances = kind.people / len(store)
     shares = (
         ~genuine / (~target).sum(),
@@ -160,7 +156,7 @@ def _looks(
     return _Looks(
         np.full(len(looks), case),
         (again * target.shape[1] + people) * len(target) + tests[looks],
-        np.column_stack([signs.voices[looks], signs.people[people], *of_pairs]),
+        np.column_stack([signs.voices[looks], signs.people[people], signs.pairs[:, looks, people].T]),
         signs.spread[looks],
         margins[looks, people].astype(np.float32),
         np.full(len(looks), naming - threshold, np.float32),
@@ -205,8 +201,8 @@ def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
     signs = looks.signs - ordinary
 
     def cost(weights: Doubles) -> float:
-        stretch = np.minimum(np.logaddexp(0, _HINGE * (signs @ weights)) / _HINGE, MOST_STRETCH)
-        named = expit(_SHARPNESS * (margins / (1 + stretch) - looks.naming_margin))
+        stretch = np.logaddexp(0, _HINGE * (signs @ weights)) / _HINGE
+        named = expit(_SHARPNESS * (unstretched(margins, stretch) - looks.naming_margin))
         rates = np.bincount(looks.case, named * looks.stranger_share, len(cases.aims))[with_strangers]
         excess = np.maximum(np.log(rates + 0.01) - math.log(_NAMING_AIM + 0.01), 0)
         return float(

@@ -28,6 +28,8 @@ from streamid.training.trials import enrolled_and_tested, random_channels
 
 UNSHARED = "unshared"
 """The family in which every recording has a channel of its own, as in calibration."""
+VOICE_ALONE = "voice alone"
+"""The same, with a kind of voice in common: children on their own telephones."""
 
 _MOST_OF_A_SOURCE, _MOST_OUTSIDERS = 40, 60
 _FEWEST_PEOPLE = 10
@@ -87,22 +89,17 @@ def simulate_populations(
     pipeline: Pipeline, calibration: Calibration, voices: Sequence[TrainingSpeaker], channels: Channels,
     draws: range, track: Tracker,
 ) -> Iterator[Population]:  # fmt: skip
-    """For each draw and band: a condition of each family, of two at once, and of none."""
+    """For each draw and band: a condition of each family, of two at once, of none, and of voices alone."""
     sources: dict[str, list[tuple[TrainingSpeaker, Floats]]] = defaultdict(list)
     for voice in track(voices, "Reading speech", len(voices)):
         if len(enrolled_and_tested(audio := voice.read(), default_rng(0))[0]):
             sources[voice.source].append((voice, audio))
-    families = [UNSHARED, "none", *FAMILIES, "two"]
+    families = [UNSHARED, "none", *FAMILIES, "two", VOICE_ALONE]
     rounds = [(draw, band, family) for draw in draws for band in Band for family in families]
     outsiders: dict[str, Heard] = {}
     for draw, band, family in track(rounds, "Simulating conditions", len(rounds)):
         rng = default_rng([draw, band is Band.WIDE, families.index(family)])
-        if family == UNSHARED:
-            sides = random_channels(band, channels, rng)
-        else:
-            chosen = rng.choice(list(FAMILIES), 2, replace=False) if family == "two" else [family]
-            names = [name for name in reversed(FAMILIES) if name in chosen]
-            sides = (shared_condition(names, channels, rng, telephone=band is Band.NARROW),) * 2
+        sides = _sides(family, band, channels, rng)
         speech = [own[i] for own in sources.values() for i in rng.permutation(len(own))[:_MOST_OF_A_SOURCE]]
         heard = {
             voice.name: _hear(pipeline, voice.source, enrolled_and_tested(audio, rng), sides)
@@ -117,6 +114,18 @@ def simulate_populations(
             tests = [(name, one.looks) for name, one in own.items()]
             if found := population(pipeline, calibration, (family, source), enrolled, tests, others):
                 yield found
+
+
+def _sides(family: str, band: Band, channels: Channels, rng: Generator) -> Sequence[Through]:
+    """What enrolments and tests go through."""
+    if family == UNSHARED:
+        return random_channels(band, channels, rng)
+    if family == VOICE_ALONE:
+        change, (enrolling, testing) = FAMILIES["voice"](channels, rng), random_channels(band, channels, rng)
+        return lambda audio: enrolling(change(audio)), lambda audio: testing(change(audio))
+    chosen = rng.choice(list(FAMILIES), 2, replace=False) if family == "two" else [family]
+    names = [name for name in reversed(FAMILIES) if name in chosen]
+    return (shared_condition(names, channels, rng, telephone=band is Band.NARROW),) * 2
 
 
 def _hear(pipeline: Pipeline, source: str, audio: tuple[Floats, Floats], sides: Sequence[Through]) -> Heard:
