@@ -49,6 +49,10 @@ class BandCalibration(Section):
     def threshold_offsets(self) -> tuple[float, float]:
         return self.threshold_offset, self.single_look_offset
 
+    @property
+    def single_look_discount(self) -> float:
+        return self.single_look_offset - self.threshold_offset
+
     def threshold(self, rate: float, *, single_look: bool = False) -> float:
         return threshold(rate, self.single_look_offset if single_look else self.threshold_offset)
 

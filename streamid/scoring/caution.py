@@ -29,6 +29,7 @@ _MOST_STRETCH = np.float32(3)
 _STRETCHED_SPAN = np.float32(2)  # as far above the pivot as simulated stores can measure
 _PIVOT_DEVIATIONS = 2.33
 _ROOM_FOR_LOOKS = 0.7  # one look's impostors stay this far under a whole stream's
+_ORDINARY_CAUTION = 1.5
 _KEPT_SHARE = np.float32(0.1)
 # With these, ordinary genuine trials have no imbalance, however high they score.
 _NETWORK_SHARE, _USUAL_IMBALANCE = np.float32(0.4), np.float32(-2.5)
@@ -140,11 +141,19 @@ class Caution:
         )
 
 
+def single_look_surcharge(lowered: Any, discount: Any) -> Any:
+    """How much of one look's discount on the threshold is lost by a ratio that was lowered so far.
+
+    Ordinary impostors peak early, and their last look is lower. Those who share a condition keep rising.
+    """
+    return np.clip(lowered - _ORDINARY_CAUTION, 0, np.maximum(discount, 0))
+
+
 @kernel
 def unstretched(margin: Any, stretch: Any) -> Any:
     """What is left of margins over the pivot. Both may be arrays."""
     stretch = np.minimum(stretch, _MOST_STRETCH)
-    return margin - stretch * np.minimum(margin / (np.float32(1) + stretch), _STRETCHED_SPAN)
+    return margin - stretch * np.minimum(np.maximum(margin, 0) / (1 + stretch), _STRETCHED_SPAN)
 
 
 @kernel
@@ -167,8 +176,8 @@ def _lowered(
                 stretch += weights[1, sign] * signs[sign]
             shift = max(shift, zero) * spread[row]
             llr = llrs[row, i] - shift
-            if llr > pivot:
-                llr = pivot + unstretched(llr - pivot, max(stretch, zero))
+            if llr > pivot and stretch > zero:
+                llr = pivot + unstretched(llr - pivot, stretch)
             # A suspicion takes evidence away, but only what many peers show is evidence against.
             shown = llrs[row, i] - sure * shift
             out[row, i] = max(llr, min(shown, _KEPT_SHARE * shown, _KEPT_SHARE * pivot))

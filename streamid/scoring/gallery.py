@@ -12,6 +12,7 @@ from streamid.compute.arrays import Floats, Ints
 from streamid.errors import NotEnrolledError
 from streamid.frontend.bands import Band
 from streamid.scoring.calibration import Calibration, threshold
+from streamid.scoring.caution import single_look_surcharge
 from streamid.scoring.fusion import Ensemble
 from streamid.scoring.panels import Panel, Shard, resharded
 from streamid.scoring.shortlist import LARGEST_EXHAUSTIVE, SHORTLIST, UNSCORED, Shortlists
@@ -55,7 +56,14 @@ class Scores:
 
     def threshold(self, rate: float, *, single_look: bool = False) -> float:
         """What an impostor's ratio reaches at this rate: ever in a stream, or in its only look."""
-        return threshold(rate, self.single_look_offset if single_look else self.threshold_offset)
+        if not single_look:
+            return threshold(rate, self.threshold_offset)
+        lowered = 0.0
+        if self.plain_llrs is not None and len(self.llrs):
+            best = self.llrs.argmax()
+            lowered = self.plain_llrs[best] - self.llrs[best]
+        surcharge = single_look_surcharge(lowered, self.single_look_offset - self.threshold_offset)
+        return threshold(rate, self.single_look_offset) + float(surcharge)
 
 
 class _Group(NamedTuple):

@@ -10,6 +10,7 @@ from streamid import Recognizer
 from streamid.audio import files
 from streamid.scoring.calibration import BandCalibration
 from streamid.scoring.caution import Caution, Comparison, shipped_policy
+from streamid.scoring.gallery import Scores
 from streamid.scoring.peers import Peers
 from streamid.tasks.looks import Looks
 from streamid.training.hearing import hear
@@ -38,6 +39,14 @@ def test_caution_only_lowers_ratios_and_keeps_their_order(people, shared, view, 
     signs = caution.signs(Comparison(llrs, seconds, unfamiliarity, by_model[:2], by_model[2:]))
     lowered, higher = (caution(own, signs, np.arange(people)[None]) for own in (llrs, llrs + 1))
     assert (lowered <= llrs).all() and (higher >= lowered).all()
+
+
+@pytest.mark.parametrize(("lowered", "offset"), [(0, 3), (1.5, 3), (2, 2.5), (9, 2)])
+def test_one_look_loses_its_discount_where_much_caution_is_needed(lowered, offset):
+    llrs = np.array([-4, 5], np.float32)
+    scores = Scores(None, llrs, threshold_offset=2, single_look_offset=3, plain_llrs=llrs + lowered)
+    assert scores.threshold(0.01, single_look=True) == pytest.approx(np.log(100) - offset)
+    assert scores.threshold(0.01) == pytest.approx(np.log(100) - 2)
 
 
 def test_a_person_is_measured_against_the_highest_of_the_others():
@@ -80,3 +89,8 @@ def test_people_who_share_a_real_microphone_are_not_taken_for_each_other(master_
     unaided = np.array([np.max([look.plain.llrs for look in own], 0) for own in scored]) >= threshold
     assert unaided[~genuine].mean() > 0.1
     assert accepted[~genuine].mean() < 0.02 and accepted[genuine].mean() >= 0.85
+
+    alone = [gallery.of_voices({name: voice}) for name, voice in enrolled.items()]
+    best = [[max(look.llrs[0] for look in one.score(looks)) for one in alone] for looks in calls.values()]
+    accepted = np.array(best) >= threshold
+    assert accepted[~genuine].mean() < 0.035 and accepted[genuine].mean() >= 0.85

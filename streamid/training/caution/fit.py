@@ -11,7 +11,15 @@ from scipy.special import expit
 
 from streamid.compute.arrays import Bools, Doubles, Floats, Ints
 from streamid.config.decisions import DecisionSettings
-from streamid.scoring.caution import PIVOT_RATE, SIGNS, Policy, View, Weights, unstretched
+from streamid.scoring.caution import (
+    PIVOT_RATE,
+    SIGNS,
+    Policy,
+    View,
+    Weights,
+    single_look_surcharge,
+    unstretched,
+)
 from streamid.training.caution.populations import Population
 
 
@@ -34,12 +42,12 @@ _STORES: dict[View, tuple[Store, ...]] = {
 }
 _MOST_CONSTANT_STRETCH = -0.3
 # Simulated stores barely settle these, and larger ones would leave ordinary people unnamed.
-_MOST_STRETCH_WEIGHTS = {"unfamiliar_enrollment": 0.3, "overall_likeness": 1.5}
+_MOST_STRETCH_WEIGHTS = {"unfamiliar_enrollment": 0.3, "overall_likeness": 0.6}
 _ORDINARY_LIKENESS = 1.3  # which people reach who share only a language and a way of speaking
 _MOST_STORES = 16
 _MOST_BESIDE_STRANGERS = 19  # a larger store would leave too few of its population to be named wrongly
 _NAMING_AIM = 0.015
-_COST_OF_EXCESS = 0.6
+_COST_OF_EXCESS, _COST_OF_NAMING_EXCESS = 0.6, 1.2
 _SHORT_SECONDS = 3.0
 _HOPELESS_MARGIN = -1.5
 _SHARPNESS, _HINGE = 3, 6  # of the smooth stand-ins for a threshold and for max(x, 0)
@@ -58,6 +66,7 @@ class _Looks(NamedTuple):
     """Over the threshold of a claim."""
     naming_margin: Floats
     """That which a name needs, for the last look of a test."""
+    single_look_discount: Floats
     impostor_share: Floats
     genuine_share: Floats
     stranger_share: Floats
@@ -160,6 +169,7 @@ def _looks(population: Population, store: Ints, case: int, stores: int, kind: St
         signs.spread[looks],
         margins[looks, people].astype(np.float32),
         np.full(len(looks), naming - threshold, np.float32),
+        np.full(len(looks), calibration.single_look_discount, np.float32),
         *((share / stores).astype(np.float32) for share in shares),
     )
 
@@ -195,22 +205,25 @@ def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
     looks = cases.looks
     margins = looks.margin - looks.spread * np.maximum(looks.signs @ shift, 0)
     with_strangers = np.bincount(looks.case, looks.stranger_share, len(cases.aims)) > 0
-    kept = (margins > 0) & (looks.stranger_share + looks.known_share > 0)
+    kept = (margins > np.minimum(looks.naming_margin, 0)) & (looks.stranger_share + looks.known_share > 0)
     looks, margins = _Looks._make(part[kept] for part in looks), margins[kept]
     ordinary = _ORDINARY_LIKENESS * np.isin(SIGNS, "overall_likeness")
     signs = looks.signs - ordinary
 
     def cost(weights: Doubles) -> float:
         stretch = np.logaddexp(0, _HINGE * (signs @ weights)) / _HINGE
-        named = expit(_SHARPNESS * (unstretched(margins, stretch) - looks.naming_margin))
+        left = unstretched(margins, stretch)
+        surcharge = single_look_surcharge(looks.margin - left, looks.single_look_discount)
+        named = expit(_SHARPNESS * (left - looks.naming_margin - surcharge))
         rates = np.bincount(looks.case, named * looks.stranger_share, len(cases.aims))[with_strangers]
         excess = np.maximum(np.log(rates + 0.01) - math.log(_NAMING_AIM + 0.01), 0)
         return float(
-            _COST_OF_EXCESS * np.mean(excess**2) - named @ (looks.known_share * cases.worth[looks.case])
+            _COST_OF_NAMING_EXCESS * np.mean(excess**2)
+            - named @ (looks.known_share * cases.worth[looks.case])
         )
 
     # Among very few, a name needs no more than a claim.
-    if not with_strangers.any() or (looks.naming_margin <= 0).all():
+    if not with_strangers.any() or (looks.naming_margin + looks.single_look_discount < 0.1).all():
         return np.zeros(len(SIGNS))
     # Without a sign there is no stretch: the rare rates of a crowd would be out of anyone's reach.
     bounds = [(-3, _MOST_CONSTANT_STRETCH), *_bounds(usable)[1:]]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from streamid.config.decisions import DecisionSettings
-from streamid.scoring.caution import Policy
+from streamid.scoring.caution import Policy, single_look_surcharge
 from streamid.training.caution.populations import Population
 
 
@@ -25,13 +25,16 @@ def rates(
     """At the default settings. None if the population is too small for such a store."""
     settings, calibration, counts = DecisionSettings(), population.calibration, np.zeros((4, 2))
     starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
+    ends = np.append(starts[1:], len(population.tests)) - 1
     for store in population.stores(people, outsiders, rng):
         target = population.target[:, store[store < population.target.shape[1]]]
         llrs, known = population.judged(store, policy)[1][:, : target.shape[1]], target.any(1)
         accepted = np.maximum.reduceat(llrs, starts) >= calibration.threshold(settings.false_accept_rate)
-        last = llrs[np.append(starts[1:], len(llrs)) - 1]
-        named = last.max(1) >= calibration.threshold(settings.false_name_rate / len(store), single_look=True)
-        right = named & target[np.arange(len(target)), last.argmax(1)]
+        best = llrs[ends].argmax(1)
+        lowered = population.looks.llrs[ends, store[best]] - llrs[ends, best]
+        least = calibration.threshold(settings.false_name_rate / len(store), single_look=True)
+        named = llrs[ends, best] >= least + single_look_surcharge(lowered, calibration.single_look_discount)
+        right = named & target[np.arange(len(target)), best]
         outcomes = accepted[~target], ~accepted[target], named[~known], right[known]
         counts += [(int(own.sum()), len(own)) for own in outcomes]
     return Rates(*(100 * counts[:, 0] / np.maximum(counts[:, 1], 1)).tolist()) if counts.any() else None
