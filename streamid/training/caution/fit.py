@@ -155,12 +155,12 @@ def _looks(population: Population, store: Ints, case: int, stores: int, kind: St
     people, looks = np.append(people, people[early]), np.append(looks, looks[early])
     genuine, known = target[tests[looks], people], np.asarray(target.any(1))
     last = (np.diff(tests, append=-1) != 0)[looks] & ~again
-    chances = kind.people / len(store)
+    chances, genuine_trials = kind.people / len(store), max(1, int(target.sum()))
     shares = (
         ~genuine / (~target).sum(),
-        genuine * np.where(again, kind.short_share, 1 - kind.short_share) / max(1, target.sum()),
+        genuine * np.where(again, kind.short_share, 1 - kind.short_share) / genuine_trials,
         (last & ~known[tests[looks]]) / max(1, (~known).sum()) * ((~known).mean() > 0.3) * chances,
-        (last & genuine) / max(1, target.sum()),
+        (last & genuine) / genuine_trials,
     )
     return _Looks(
         np.full(len(looks), case),
