@@ -10,7 +10,7 @@ from streamid.scoring.statistics import Statistics
 from streamid.tasks.naming import ErrorBudget, Phrase
 from streamid.training.channels import at_level
 from streamid.training.hearing import hear
-from tests.support import SHARED, needs_shared, speech
+from tests.support import SHARED, needs_shared, recording, speech
 
 FLOATS = AudioFormat(encoding="f32le")
 
@@ -67,6 +67,7 @@ def test_a_name_ends_with_its_speaker_after_overlap(tmp_path, model, owner, stra
     own, audio = session(owner, 1), at_level(session(stranger, 0)[: 30 * 16_000], -36)
     audio[: 15 * 16_000] += at_level(own[15 * 16_000 : 30 * 16_000], -26)
     with Recognizer(tmp_path / "s.db", load_config(recognition={"pretrained": model})) as recognizer:
-        recognizer.enroll(owner, [Clip.at_full_scale(own[: 14 * 16_000], 16_000)])
+        recognizer.enroll(owner, [Clip.at_full_scale(own[: 8 * 16_000], 16_000)])
+        recognizer.enroll("ana", recording("ana", "enroll"))
         events = recognizer.stream(Identify(), FLOATS).play([audio])
     assert 12 < max(event.time for event in events if event.speaker) <= 18

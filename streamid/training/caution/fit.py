@@ -36,7 +36,7 @@ class Store(NamedTuple):
 # lower aim would refuse half of all ordinary claims.
 _LARGER = Store(4, 0.007), Store(10, 0.0065), Store(37, 0.005)
 _STORES: dict[View, tuple[Store, ...]] = {
-    "network+gmm": (Store(1, 0.012, 0.03), Store(2, 0.0045, 0.03), *_LARGER),
+    "network+gmm": (Store(1, 0.015, 0.03), Store(2, 0.0045, 0.03), *_LARGER),
     "likeness": (Store(1, 0.025, 0.05), Store(2, 0.006, 0.05), *_LARGER),
     "scores": (Store(1, 0.03), Store(4, 0.02), Store(10, 0.01), Store(37, 0.008)),
 }
