@@ -15,7 +15,7 @@ from streamid.cli.meeting import review
 from streamid.cli.meeting.view import MeetingView
 from streamid.meeting import whole_turns
 from tests.meeting.support import Meeting
-from tests.support import STREAMID, pcm, pieces, process, write_wav
+from tests.support import STREAMID, pcm, pieces, process, recording, write_wav
 
 MEETING = Meeting("ana:turn1", "stranger:turn3", "bo:turn1")
 
@@ -160,3 +160,8 @@ def test_naming_and_enrolling_at_the_terminal(tmp_path, store, recognizer):
     assert "Cy Löw" in [speaker.name for speaker in recognizer.store.speakers()]
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_enroll_takes_the_options_that_choose_a_meetings_models(cli):
+    cli("enroll", "cy", recording("stranger", "enroll"), "--segmenter", "pyannote")
+    assert "cy" in [person["name"] for person in cli("speakers", "list", "--json").records]

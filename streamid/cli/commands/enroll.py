@@ -17,6 +17,7 @@ from streamid.cli.options import (
     DeviceOption,
     JsonOption,
     ModelOption,
+    SegmenterOption,
     StoreOption,
     open_recognizer,
 )
@@ -67,6 +68,7 @@ def enroll(
     store: StoreOption = None,
     config: ConfigOption = "default",
     model: ModelOption = None,
+    segmenter: SegmenterOption = None,  # so that one set of options serves this and `label`
 ) -> int:
     """Enrol a voice under a name, or add speech to it. About 20 s of speech works well."""
     from streamid.audio import files
@@ -84,7 +86,7 @@ def enroll(
     )
     if replace and batch.status:
         return batch.status
-    with open_recognizer(store, config, model) as recognizer:
+    with open_recognizer(store, config, model, segmenter) as recognizer:
         if others := normal_names(without or ()):
             recognizer.stream(IdentifyWhole(others))  # refuses unknown names once, not for each person
         read = partial(recognizer.speech_in, without=others, **reading)
