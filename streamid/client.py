@@ -21,9 +21,12 @@ _LARGEST_EVENT_BYTES = 1 << 25  # the timeline of a day's meeting
 class ServerError(StreamIdError):
     """The server refused or ended the stream. `code` is the server's, or `connection`."""
 
-    def __init__(self, code: str, message: str, reason: str | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, reason: str | None = None, resembles: str | None = None
+    ) -> None:
+        """The last two are as in `EnrollmentError`."""
         super().__init__(message)
-        self.code, self.reason = code, reason
+        self.code, self.reason, self.resembles = code, reason, resembles
 
 
 class RemoteStream:
@@ -67,7 +70,7 @@ class RemoteStream:
         except ConnectionClosed as error:
             raise ServerError("connection", f"the connection closed early: {error}") from error
         if event["type"] == "error":
-            raise ServerError(event["code"], event["message"], event.get("reason"))
+            raise ServerError(event["code"], event["message"], event.get("reason"), event.get("resembles"))
         if event["type"] == "end":
             self.result = event.get("result")
         return event

@@ -43,6 +43,13 @@ async def test_a_refusal_is_raised_with_its_code(url, suffix, options, code):
     assert raised.value.code == code
 
 
+async def test_a_refused_enrolment_says_why_and_whom_the_voice_resembles(url):
+    async with connect(url, "enroll", token="right", name="cy") as stream:
+        with pytest.raises(ServerError) as raised:
+            await converse(stream, [pcm(speech("bo", "enroll"))])
+    assert (raised.value.reason, raised.value.resembles) == ("double", "bo")
+
+
 async def test_a_fault_in_mid_stream_is_raised_by_iteration(url):
     async with connect(url, token="right") as stream:
         await stream.command("dance")
