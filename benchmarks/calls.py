@@ -8,21 +8,17 @@ runs on the server's own: fewer calls are held, but on a small machine one core 
 import argparse
 import json
 import os
-import re
 import resource
 import subprocess
 import sys
 import tempfile
-import threading
-import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from benchmarks.serving import cpu_seconds, fetch, process_total, receiving_webhooks, server
 from benchmarks.voices import enroll_synthetic
 from streamid import Recognizer
 from streamid.audio import files
@@ -43,38 +39,6 @@ def enroll(store: Path | str, folder: Path, count: int, preset: str) -> None:
         for name, paths in people:
             recognizer.enroll(name, paths)
         enroll_synthetic(recognizer, count - len(people))
-
-
-@contextmanager
-def server(
-    store: Path | str, preset: str, cores: int | str, calls: str, workers: int = 1, model: str | None = None
-) -> Iterator[int]:
-    """`streamid serve` on these cores, with these `[server.calls]` settings. Gives its port."""
-    with tempfile.NamedTemporaryFile("w", suffix=".toml") as config:
-        config.write(f'preset = "{preset}"\n[server]\nmax_streams = 5000\n[server.calls]\n{calls}')
-        config.flush()
-        command = ["taskset", "-c", cores, sys.executable, "-m", "streamid", "serve", "--port", 0]
-        command += ["--workers", workers, "--store", store, "--config", config.name]
-        command += ["--model", model] if model else []
-        with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE, text=True) as child:
-            try:
-                assert child.stderr is not None
-                ready = (found for line in child.stderr if (found := re.search(r"Ready on .*:(\d+)/", line)))
-                yield int(next(ready)[1])
-            finally:
-                child.kill()
-                child.communicate()  # until its workers have gone too
-
-
-def process_total(port: int, metric: str) -> float:
-    """Over the workers and their supervisor."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"http://127.0.0.1:{port}/metrics") as response:
-        return sum(map(float, re.findall(rf"^\w*process_{metric}\S* (\S+)", response.read().decode(), re.M)))
-
-
-def cpu_seconds(port: int) -> float:
-    return process_total(port, "cpu_seconds_total")
 
 
 def load(port: int, recordings: list[Path], calls: int, seconds: float, cores: str, ramp: float) -> Figures:
@@ -105,32 +69,12 @@ def load(port: int, recordings: list[Path], calls: int, seconds: float, cores: s
     return figures
 
 
-@contextmanager
-def receiving_webhooks() -> Iterator[str]:
-    """Gives the server's settings for it."""
-
-    class Receiver(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self) -> None:
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response_only(204)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as receiver:
-        receiver.handle_error = lambda *_: None  # the server is killed with its connections open
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{receiver.server_port}"
-        yield f'\n[server.webhook]\nurl = "{url}"\nsecret = "whsec_YmVuY2g="'
-        receiver.shutdown()
-
-
 def with_uploads(port: int, path: Path, run: Callable[[], Figures]) -> Figures:
-    opener, body, count = urllib.request.build_opener(urllib.request.ProxyHandler({})), path.read_bytes(), 0
+    body, count = path.read_bytes(), 0
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(run)
         while not running.done():
-            opener.open(f"http://127.0.0.1:{port}/v1/identify", body).close()
+            fetch(f"http://127.0.0.1:{port}/v1/identify", body).close()
             count += 1
     return running.result() | {"uploads": count}
 

@@ -14,13 +14,13 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.capacity import time_engine
+from benchmarks.serving import fetch
 from benchmarks.voices import RATE, recorded_audio
 from streamid import Identify, Recognizer
 from streamid.audio.clips import Clip
@@ -98,7 +98,7 @@ def start_server(store):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None and time.perf_counter() - began < 60:
-                with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{PORT}/healthz"):
+                with suppress(OSError), fetch(f"http://127.0.0.1:{PORT}/healthz"):
                     peak = Path(f"/proc/{server.pid}/status").read_text().split("VmHWM:")[1].split()[0]
                     return f"ready in {time.perf_counter() - began:.1f} s, at most {int(peak) >> 10} MB"
                 time.sleep(0.02)

@@ -22,7 +22,7 @@ from wyoming.asr import Transcript
 from wyoming.event import async_read_event, async_write_event
 
 from benchmarks import transcripts
-from benchmarks.calls import receiving_webhooks, server
+from benchmarks.serving import receiving_webhooks, server
 from benchmarks.voices import RATE, enroll_synthetic, stream_audio
 from benchmarks.ways import HEADING, Ways, row
 from clients.agents.wyoming import transcribe

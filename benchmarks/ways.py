@@ -9,6 +9,7 @@ import time
 import urllib.request
 from urllib.parse import urlencode
 
+from benchmarks.serving import fetch
 from streamid import AudioFormat, connect
 
 HEADING = "| Seconds for | Library | Command | Socket | HTTP | Command's MB |\n" + "|---" * 6 + "|"
@@ -43,7 +44,6 @@ class Ways:
     def __init__(self, store, port, model):
         self.store, self.model, self.token = store, model, os.environ["STREAMID_TOKEN"]
         self.address = f"127.0.0.1:{port}"
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def command(self, *words, store=None, **environment):
         line = [sys.executable, "-m", "streamid", *words, "--store", store or self.store]
@@ -59,7 +59,7 @@ class Ways:
         )  # fmt: skip
 
         def work():
-            with self._opener.open(request) as response:
+            with fetch(request) as response:
                 return response.read()
 
         return work

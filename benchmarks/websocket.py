@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import uvloop
 
-from benchmarks.calls import cpu_seconds, server
+from benchmarks.serving import cpu_seconds, server
 from benchmarks.voices import RATE, enroll_synthetic, stream_audio
 from streamid import Recognizer, connect
 
