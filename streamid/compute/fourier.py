@@ -25,7 +25,7 @@ class Spectrogram:
         first = used.argmax(1)
         self._spans = np.column_stack([first, np.where(used.any(1), half + 1 - used[:, ::-1].argmax(1), 0)])
         angles = np.pi / half * np.arange(half)
-        self._turns = np.stack([np.cos(angles), -np.sin(angles)]).astype(np.float32)
+        self._twiddles = np.stack([np.cos(angles), -np.sin(angles)]).astype(np.float32)
         reversed_bits = np.arange(half).reshape([2] * (half.bit_length() - 1)).T.ravel()
         self._places = _COMPLEX * np.append(reversed_bits, 0)
 
@@ -33,17 +33,19 @@ class Spectrogram:
         """[rows, samples] to [rows, frames, outputs]."""
         frames = max(0, (rows.shape[1] - len(self._window)) // self._hop + 1)
         out = np.empty((len(rows), frames, len(self._filters)), np.float32)
-        parts = self._window, self._hop, self._emphasis, self._turns, self._places, self._filters, self._spans
-        _analyse(np.ascontiguousarray(rows, np.float32), *parts, out)
+        _analyse(
+            np.ascontiguousarray(rows, np.float32), self._window, self._hop, self._emphasis, self._twiddles,
+            self._places, self._filters, self._spans, out,
+        )  # fmt: skip
         return out
 
 
 @kernel
 def _analyse(
-    rows: Floats, window: Floats, hop: int, emphasis: np.float32, turns: Floats, places: Ints,
+    rows: Floats, window: Floats, hop: int, emphasis: np.float32, twiddles: Floats, places: Ints,
     filters: Floats, spans: Ints, out: Floats,
 ) -> None:  # fmt: skip
-    half, frames, outputs = turns.shape[1], out.shape[1], out.shape[2]
+    half, frames, outputs = twiddles.shape[1], out.shape[1], out.shape[2]
     # A column holds one hop, so a row holds the same sample of consecutive frames.
     columns = np.zeros((hop, frames + LANES + len(window) // hop), np.float32)
     starts = np.arange(len(window)) % hop * columns.shape[1] + np.arange(len(window)) // hop
@@ -56,8 +58,8 @@ def _analyse(
                 target[i] = samples[i]
         for first in range(0, frames, LANES):
             _cut(columns, first, starts, window, emphasis, pairs)
-            _transform(pairs, turns)
-            _power(pairs, turns, places, power)
+            _transform(pairs, twiddles)
+            _power(pairs, twiddles, places, power)
             for output in range(outputs):
                 total, weights = spread(0), filters[output]
                 for i in range(np.uint64(spans[output, 0]), np.uint64(spans[output, 1])):
@@ -87,12 +89,12 @@ def _cut(
 
 
 @kernel
-def _transform(pairs: Floats, turns: Floats) -> None:
+def _transform(pairs: Floats, twiddles: Floats) -> None:
     """Even and odd samples as one complex signal. Its spectrum is left in bit-reversed order."""
-    span, stride = turns.shape[1] // 2, 2
+    span, stride = twiddles.shape[1] // 2, 2
     while span:
         for i in range(span):
-            cosine, sine = spread(turns[0, i * stride]), spread(turns[1, i * stride])
+            cosine, sine = spread(twiddles[0, i * stride]), spread(twiddles[1, i * stride])
             for group in range(stride // 2):
                 a = (i + 2 * span * group) * _COMPLEX
                 b = a + span * _COMPLEX
@@ -107,11 +109,11 @@ def _transform(pairs: Floats, turns: Floats) -> None:
 
 
 @kernel
-def _power(pairs: Floats, turns: Floats, places: Ints, out: Floats) -> None:
+def _power(pairs: Floats, twiddles: Floats, places: Ints, out: Floats) -> None:
     """Part the even samples' spectrum from the odd ones', and join them into the real signal's."""
-    half = turns.shape[1]
+    half = twiddles.shape[1]
     for i in range(half // 2 + 1):
-        a, b, cosine, sine = places[i], places[half - i], spread(turns[0, i]), spread(turns[1, i])
+        a, b, cosine, sine = places[i], places[half - i], spread(twiddles[0, i]), spread(twiddles[1, i])
         a_real, a_imag = load(pairs, a), load(pairs, a + LANES)
         b_real, b_imag = load(pairs, b), load(pairs, b + LANES)
         even_real, even_imag = a_real + b_real, a_imag - b_imag

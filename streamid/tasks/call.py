@@ -44,13 +44,18 @@ class Call(Task):
 
     @property
     def is_settled(self) -> bool:
-        return (self._main is None or self._main.done or self._main.is_settled) and self._is_calm
+        return self._is_calm and (self._running is None or self._running.is_settled)
 
     @property
     def patience(self) -> float:
         if not self._is_calm:
             return 0.0
-        return REST_SECONDS if self._main is None or self._main.done else self._main.patience
+        return self._running.patience if self._running else REST_SECONDS
+
+    @property
+    def _running(self) -> Task | None:
+        """The main task, until it is done."""
+        return self._main if self._main and not self._main.done else None
 
     @property
     def _is_calm(self) -> bool:
@@ -94,8 +99,8 @@ class Call(Task):
         self._heard_until = block.end
         if not isinstance(self._main, Identify):
             self._meter.hear(block.samples, block.speech, block.rate)
-        if self._main and not self._main.done:
-            events += yield from self._main.hear(block)
+        if self._running:
+            events += yield from self._running.hear(block)
         if self._kept and not self._kept.done:
             yield from self._kept.hear(block)
         events += yield from self._step_tests(lambda test: test.hear(block))
@@ -125,8 +130,8 @@ class Call(Task):
 
     def finish(self, time: float) -> Steps:
         events = yield from self._open_claims(time, math.inf)
-        if self._main and not self._main.done:
-            events += yield from self._main.finish(time)
+        if self._running:
+            events += yield from self._running.finish(time)
         events += yield from self._step_tests(lambda test: test.finish(time))
         return events + self._close_claims(time)
 

@@ -107,12 +107,12 @@ class Identify(_Identification):
         self._lost: str | None = None
         self._budget, self._phrase = ErrorBudget(), Phrase(Statistics())
         self._settled, self._patience = False, 0.0
-        self._ranking: Ranking | None = None
-        """Of the last look, unless a pause has come since."""
-        self._stale = 0.0
-        """After a gap, the seconds of speech that the phrase needs to be of the present speaker again."""
-        self._unscored = 0.0
-        """Seconds spoken since the turn was scored."""
+        self._last_ranking: Ranking | None = None
+        """None once a pause has come."""
+        self._stale_seconds = 0.0
+        """After a gap, the speech that the phrase needs to be of the present speaker again."""
+        self._unscored_seconds = 0.0
+        """Spoken since the turn was scored."""
 
     @property
     def is_settled(self) -> bool:
@@ -127,8 +127,8 @@ class Identify(_Identification):
         heard, due = block.statistics, []
         if heard.seconds:
             if block.after_gap:
-                self._stale, self._recent = _STALE_SECONDS, Statistics()
-            self._stale -= heard.seconds
+                self._stale_seconds, self._recent = _STALE_SECONDS, Statistics()
+            self._stale_seconds -= heard.seconds
             if block.speech_seconds or not self._paused:
                 self._recent.add(heard, _RECENT_KEEP ** (heard.seconds / BLOCK_SECONDS))
             add_fading(self.turn, heard, _TURN_SECONDS)
@@ -138,26 +138,27 @@ class Identify(_Identification):
             self._budget.spend(0 if self._named else heard.seconds)
             return self._hear_silence(block.end)
         self._last_speech, self._paused = block.end, False
-        self._unscored += block.speech_seconds
-        last = self._ranking if self._ranking and self._ranking.scored.gallery is block.gallery else None
+        self._unscored_seconds += block.speech_seconds
+        if (last := self._last_ranking) and last.scored.gallery is not block.gallery:
+            last = None  # someone in it may have been erased
         if last and not heard.seconds:
             return self._repeat(block.end)
-        if last and last.names and self._needs_no_look(block) and (yield from self._glance(last)):
+        if last and last.names and self._may_glance(block) and (yield from self._glance(last)):
             self._budget.spend(0 if self._named else heard.seconds)
             return self._repeat(block.end)
         ranking = last if self._named and self._is_fresh(_FAR_GROWTH) else None
         return (yield from self._look(block, due, ranking))
 
-    def _needs_no_look(self, block: Block) -> bool:
-        steady = block.continuity == Continuity.STEADY and self._stale <= 0
+    def _may_glance(self, block: Block) -> bool:
+        steady = block.continuity == Continuity.STEADY and self._stale_seconds <= 0
         return steady and self.is_settled and self._is_fresh(_SETTLED_GROWTH)
 
     @property
-    def _expected(self) -> float:
-        return self._phrase.usual if self._stale > 0 else 0.0
+    def _expected_llr(self) -> float:
+        return self._phrase.usual if self._stale_seconds > 0 else 0.0
 
     def _is_fresh(self, growth: float) -> bool:
-        return self._unscored < min(growth * self.turn.seconds, _MOST_UNSCORED_SECONDS)
+        return self._unscored_seconds < min(growth * self.turn.seconds, _MOST_UNSCORED_SECONDS)
 
     def _glance(self, last: Ranking) -> Generator[list[Statistics], list[Scores], bool]:
         """Whether the latest speech, at a third of the cost of a look, leaves the verdict as it is."""
@@ -168,30 +169,30 @@ class Identify(_Identification):
         return not _has_changed(best, self._likeliest(scores), last.scored.plain, scores.plain)
 
     def _look(self, block: Block, phrase: list[Statistics], ranking: Ranking | None) -> Steps:
-        """The turn is scored too, unless its `ranking` is given."""
+        """Score the recent speech, any `phrase` that is due, and the turn unless its `ranking` is given."""
         scored = yield [self._recent, *phrase] + ([] if ranking else [self.turn])
         if ranking is None:
-            ranking, self._unscored = Ranking(scored.pop(), self._candidates, self._top), 0.0
+            ranking, self._unscored_seconds = Ranking(scored.pop(), self._candidates, self._top), 0.0
         (recent, *phrases), agreement, settings = scored, 0.0, self.config.decisions
         if ranking.names:
             best, rival = ranking.names[ranking.best], self._likeliest(recent)
             sunk = best == self._named and any(self._phrase.has_sunk(one.plain.llr(best)) for one in phrases)
             if sunk or _has_changed(best, rival, ranking.scored.plain, recent.plain):
                 self._begin_turn()
-                ranking, self._unscored = Ranking(recent, self._candidates, self._top), 0.0
+                ranking, self._unscored_seconds = Ranking(recent, self._candidates, self._top), 0.0
                 best = ranking.names[ranking.best]
             if settings.min_probability:
                 self._confirmed = best == rival
             else:
                 agreement = recent.plain.llr(best)
                 least = _DOUBTED_BELOW if self._confirmed else _CONFIRMED_ABOVE
-                self._confirmed = agreement > max(least, _CONFIRMING_SHARE * self._expected)
+                self._confirmed = agreement > max(least, _CONFIRMING_SHARE * self._expected_llr)
         status, self._patience = self._status(ranking, recent.gallery), 0.0
         if self._named is None:
             self._budget.spend(block.statistics.seconds)
             far = ranking.margin(settings) < _FAR_MARGIN and not settings.min_probability
             self._patience = min(REST_SECONDS, self.turn.seconds * (_FAR_GROWTH if far else _NEAR_GROWTH))
-        self._ranking, self._settled = ranking, self._settles(status, ranking, agreement)
+        self._last_ranking, self._settled = ranking, self._settles(status, ranking, agreement)
         if self._settled and self._named and not self._phrase.usual:
             # Or the first point would come after the rest, and might be someone else's.
             (scores,) = yield [self._phrase.speech]
@@ -238,7 +239,7 @@ class Identify(_Identification):
         if status == "identified":
             returned = self._named == self._lost
             sure = seconds >= (_SURE_SECONDS if margin >= _SURE_MARGIN and not returned else _SETTLED_SECONDS)
-            least = max(_CONFIRMED_ABOVE, _REASSURING_SHARE * self._expected)
+            least = max(_CONFIRMED_ABOVE, _REASSURING_SHARE * self._expected_llr)
             return sure and agreement > least and not self._phrase.is_sinking
         if margin < _HOPELESS_MARGIN:
             return seconds >= _SETTLED_SECONDS
@@ -250,7 +251,7 @@ class Identify(_Identification):
             return []
         # Whoever speaks next may be someone else.
         self._paused, self._confirmed, self._recent = True, False, Statistics()
-        self._settled, self._patience, self._ranking = False, 0.0, None
+        self._settled, self._patience, self._last_ranking = False, 0.0, None
         silence = _silence(time)
         self.result = self.result or silence
         return [silence]
