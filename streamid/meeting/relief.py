@@ -16,7 +16,8 @@ _DOUBTING_PAIRS = 2  # with a ratio of 0, so that a few low ones prove little
 _ALIKE_LEVEL = -6.0  # a mean ratio from which there is no relief
 _SLOPE, _MOST = 0.35, 4.0
 _HALF_SECONDS, _FULL_SECONDS = 4.0, 16.0  # short tests fall short by less
-_RARE_POWER = 0.25  # and so do the rarest impostors
+# The rarest impostors do not fall short at all, so a name's part of the relief goes by its share of the rate.
+_SHARES, _PARTS = (0.05, 0.2, 1.0), (0.0, 0.67, 1.0)
 _CAUTION_WEIGHT = 4.0
 
 
@@ -43,4 +44,4 @@ def relief(mismatches: Iterable[Mismatches], seconds: float) -> float:
 
 def relief_for_name(whole: float, share: float, lowered: float) -> float:
     """For a name with this share of the rate, whose ratio caution has `lowered`: a sign to the contrary."""
-    return max(whole * float(share**_RARE_POWER) - _CAUTION_WEIGHT * lowered, 0.0)
+    return max(whole * float(np.interp(share, _SHARES, _PARTS)) - _CAUTION_WEIGHT * lowered, 0.0)

@@ -17,4 +17,5 @@ def test_relief_needs_many_low_mismatches_and_grows_with_speech_up_to_a_limit():
 
 
 def test_there_is_less_for_one_name_of_many_and_none_against_caution():
-    assert relief_for_name(4, 1, 0) == 4 > relief_for_name(4, 0.1, 0) > relief_for_name(4, 0.1, 1) == 0
+    assert relief_for_name(4, 1, 0) == 4 > relief_for_name(4, 0.2, 0) > relief_for_name(4, 0.2, 1) == 0
+    assert relief_for_name(4, 0.01, 0) == 0

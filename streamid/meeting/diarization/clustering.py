@@ -17,7 +17,6 @@ from streamid.meeting.diarization.similarity import EVIDENCE, llr_of_cosine, pro
 FREE = -1
 MOST_VOICES = 100
 _NEVER = 1e30
-_ONE_MANNER_BLOCKS = 200.0
 _STRICTNESS = np.arange(0, 0.21, 0.02).tolist()  # the share by which cosines are lowered
 
 
@@ -105,7 +104,7 @@ def _agglomerate(
             too_many, refused[:] = True, False
             continue
         odds = priors.distinct + priors.stray / max(min(sizes[gone, 0], sizes[kept, 0]), 0.1)
-        leniency = priors.leniency * _leniency(sizes[gone, 0], sizes[kept, 0], priors.equals)
+        leniency = _leniency(sizes[gone, 0], sizes[kept, 0], priors)
         for part, table in enumerate(products):
             cosine = table[gone, kept] / math.sqrt(table[gone, gone] * table[kept, kept] + 1e-12)
             odds += llr_of_cosine(
@@ -130,11 +129,11 @@ def _agglomerate(
 
 
 @kernel
-def _leniency(blocks: float, other_blocks: float, equals: float) -> float:
+def _leniency(blocks: float, other_blocks: float, priors: Priors) -> float:
     """The more someone says, the odder a part of it can be found, and the smaller that part the odder."""
     smaller, larger = min(blocks, other_blocks), max(blocks, other_blocks, 0.1)
-    varied = larger**2 / (larger**2 + _ONE_MANNER_BLOCKS**2)
-    return varied * (1 - equals * math.sqrt(smaller / larger))
+    varied = larger**2 / (larger**2 + priors.one_manner_blocks**2)
+    return priors.leniency * varied * (1 - priors.equals * math.sqrt(smaller / larger))
 
 
 @kernel

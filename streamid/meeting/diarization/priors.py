@@ -47,6 +47,8 @@ class Priors(NamedTuple):
     """More of that, divided by the blocks of the smaller."""
     leniency: float = 1.0
     """How far the second pass allows for the many manners of someone who has said much."""
+    one_manner_blocks: float = 200.0
+    """Half of that is allowed to a voice that has said this much."""
     equals: float = 1.0
     """The share of that which two voices lose by having said as much as each other."""
     hysteresis: float = 2.0
@@ -56,7 +58,7 @@ class Priors(NamedTuple):
 PRIORS = Priors()
 IN_SECOND_PASS = {"switch": 4.0, "switch_slope": 2.0}
 """It can wait for the evidence of a change."""
-IN_MONOLOGUES = {"equals": 0.3}
+IN_MONOLOGUES = {"equals": 0.3, "one_manner_blocks": 100.0}
 """Similar voices that converse are two people. If they do not, they are more likely one, on two days."""
 WITH_PRETRAINED_MODEL = {
     "newcomer": 3.5,
