@@ -23,7 +23,7 @@ from streamid.scoring.caution import (
 from streamid.training.caution.populations import Population
 
 
-class Store(NamedTuple):
+class _StoreKind(NamedTuple):
     people: int
     aim: float
     """The share of impostors over which a population starts to cost."""
@@ -34,11 +34,11 @@ class Store(NamedTuple):
 # Each row of a policy is fitted on stores of one kind. Aims lie under the set rate, since a fit leaves
 # some populations above them; but one person, or few scores alone, show so little that a
 # lower aim would refuse half of all ordinary claims.
-_LARGER = Store(4, 0.007), Store(10, 0.0065), Store(37, 0.005)
-_STORES: dict[View, tuple[Store, ...]] = {
-    "network+gmm": (Store(1, 0.015, 0.03), Store(2, 0.0045, 0.03), *_LARGER),
-    "likeness": (Store(1, 0.025, 0.05), Store(2, 0.006, 0.05), *_LARGER),
-    "scores": (Store(1, 0.03), Store(4, 0.02), Store(10, 0.01), Store(37, 0.008)),
+_LARGER = _StoreKind(4, 0.007), _StoreKind(10, 0.0065), _StoreKind(37, 0.005)
+_KINDS: dict[View, tuple[_StoreKind, ...]] = {
+    "network+gmm": (_StoreKind(1, 0.015, 0.03), _StoreKind(2, 0.0045, 0.03), *_LARGER),
+    "likeness": (_StoreKind(1, 0.025, 0.05), _StoreKind(2, 0.006, 0.05), *_LARGER),
+    "scores": (_StoreKind(1, 0.03), _StoreKind(4, 0.02), _StoreKind(10, 0.01), _StoreKind(37, 0.008)),
 }
 _MOST_CONSTANT_STRETCH = -0.3
 # Simulated stores barely settle these, and larger ones would leave ordinary people unnamed.
@@ -52,7 +52,7 @@ _SHORT_SECONDS = 3.0
 _HOPELESS_MARGIN = -1.5
 _SHARPNESS, _HINGE = 3, 6  # of the smooth stand-ins for a threshold and for max(x, 0)
 
-NO_CAUTION = Policy(rows=dict.fromkeys(_STORES, (Weights(peers=0, shift={}, stretch={}),)))
+NO_CAUTION = Policy(rows=dict.fromkeys(_KINDS, (Weights(peers=0, shift={}, stretch={}),)))
 
 
 class _Looks(NamedTuple):
@@ -82,36 +82,36 @@ class _Cases(NamedTuple):
     """Of each one's genuine claims: the cases that need no caution count as much as all the others."""
 
 
-def fit_policy(populations: Sequence[Population], views: Iterable[View] = tuple(_STORES)) -> Policy:
+def fit_policy(populations: Sequence[Population], views: Iterable[View] = tuple(_KINDS)) -> Policy:
     rng = default_rng(0)
-    rows = {view: tuple(_fit_row(populations, one, view, rng) for one in _STORES[view]) for view in views}
+    rows = {view: tuple(_fit_row(populations, one, view, rng) for one in _KINDS[view]) for view in views}
     return Policy(rows=rows)
 
 
-def _fit_row(populations: Sequence[Population], store: Store, view: View, rng: Generator) -> Weights:
-    cases, likeness = _cases(populations, store, store.people, view, rng), view != "scores"
+def _fit_row(populations: Sequence[Population], kind: _StoreKind, view: View, rng: Generator) -> Weights:
+    cases, likeness = _cases(populations, kind, kind.people, view, rng), view != "scores"
     usable = np.asarray(cases.looks.signs.any(0))
     shift = _fit_shift(cases, usable, likeness=likeness)
-    if store.people > _MOST_BESIDE_STRANGERS:
-        cases = _cases(populations, store, _MOST_BESIDE_STRANGERS, view, rng)
+    if kind.people > _MOST_BESIDE_STRANGERS:
+        cases = _cases(populations, kind, _MOST_BESIDE_STRANGERS, view, rng)
     stretching = "constant", "unfamiliar_enrollment", "overall_likeness" if likeness else "peer_scores"
     stretch = _fit_stretch(cases, shift, usable & np.isin(SIGNS, stretching))
     named = (
         {s: w for s, w in zip(SIGNS, own.round(3).tolist(), strict=True) if w} for own in (shift, stretch)
     )
-    return Weights(peers=store.people - 1, shift=next(named), stretch=next(named))
+    return Weights(peers=kind.people - 1, shift=next(named), stretch=next(named))
 
 
 def _cases(
-    populations: Sequence[Population], store: Store, people: int, view: View, rng: Generator
+    populations: Sequence[Population], kind: _StoreKind, people: int, view: View, rng: Generator
 ) -> _Cases:
     parts: list[_Looks] = []
     aims: list[float] = []
     ordinary = []
     for population in populations:
         for dealt in _deals(population, people, view, rng):
-            parts += [_looks(population, one, len(aims), len(dealt), store, view) for one in dealt]
-            aims.append(store.aim)
+            parts += [_looks(population, one, len(aims), len(dealt), kind, view) for one in dealt]
+            aims.append(kind.aim)
             ordinary.append(_holds_unaided(population))
     firsts = np.cumsum([0, *(part.trial.max(initial=0) + 1 for part in parts)])
     parts = [part._replace(trial=part.trial + first) for part, first in zip(parts, firsts, strict=False)]
@@ -121,7 +121,7 @@ def _cases(
 
 def _deals(population: Population, people: int, view: View, rng: Generator) -> list[list[Ints]]:
     """A shared condition hardly shows between two very different voices, so such pairs are a case apart."""
-    dealt = list(population.stores(people, 0, rng))[:_MOST_STORES]
+    dealt = list(population.stores(people, rng))[:_MOST_STORES]
     # Where all pass for one voice, the row for one person applies.
     dealt = [one for one in dealt if len(one) == 1 or population.caution(one, NO_CAUTION, view).peers.count]
     if people != 2:
@@ -133,14 +133,13 @@ def _deals(population: Population, people: int, view: View, rng: Generator) -> l
 
 
 def _holds_unaided(population: Population) -> bool:
-    starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
-    best = np.maximum.reduceat(population.looks.llrs[:, : population.target.shape[1]], starts)[
-        ~population.target
-    ]
+    best = np.maximum.reduceat(population.looks.llrs, population.first_looks)[~population.target]
     return bool(np.mean(best >= population.calibration.threshold(PIVOT_RATE)) <= 1.5 * PIVOT_RATE)
 
 
-def _looks(population: Population, store: Ints, case: int, stores: int, kind: Store, view: View) -> _Looks:
+def _looks(
+    population: Population, store: Ints, case: int, stores: int, kind: _StoreKind, view: View
+) -> _Looks:
     """Of one of a case's so many stores."""
     signs, llrs = population.judged(store, NO_CAUTION, view)
     target = population.target[:, store]

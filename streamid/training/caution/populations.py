@@ -31,7 +31,7 @@ UNSHARED = "unshared"
 VOICE_ALONE = "voice alone"
 """The same, with a kind of voice in common: children on their own telephones."""
 
-_MOST_OF_A_SOURCE, _MOST_OUTSIDERS = 40, 60
+_MOST_OF_A_SOURCE = 40
 _FEWEST_PEOPLE = 10
 _LOOK_GROWTH = 1.2
 
@@ -40,7 +40,7 @@ Through = Callable[[Floats], tuple[Floats, int]]
 
 @dataclass(frozen=True)
 class Population:
-    """Looks, one test after another, against the enrolled: first its own people, then some outsiders."""
+    """Looks, one test after another, against everyone enrolled."""
 
     family: str
     source: str
@@ -53,16 +53,19 @@ class Population:
     among: Sequence[Floats]
     unfamiliar_enrollments: Floats
     target: Bools
-    """[tests, own people]"""
+    """[tests, people]"""
 
-    def stores(self, people: int, outsiders: int, rng: Generator) -> Iterator[Ints]:
+    @property
+    def first_looks(self) -> Ints:
+        """[tests]"""
+        return np.flatnonzero(np.diff(self.tests, prepend=-1))
+
+    def stores(self, people: int, rng: Generator) -> Iterator[Ints]:
         """Its people dealt into stores of this size, or as near as there are enough."""
-        own = self.target.shape[1]
-        others = np.arange(own, len(self.unfamiliar_enrollments))[:outsiders]
-        if own >= 0.7 * people and len(others) >= 0.7 * outsiders:
+        if (own := self.target.shape[1]) >= 0.7 * people:
             order = rng.permutation(own)
             for start in range(0, max(1, own - people + 1), people):
-                yield np.concatenate([order[start : start + people], others])
+                yield order[start : start + people]
 
     def caution(self, store: Ints, policy: Policy, view: View) -> Caution:
         among = [own[np.ix_(store, store)] for own in self.among]
@@ -96,7 +99,6 @@ def simulate_populations(
             sources[voice.source].append((voice, audio))
     families = [UNSHARED, "none", *FAMILIES, "two", VOICE_ALONE]
     rounds = [(draw, band, family) for draw in draws for band in Band for family in families]
-    outsiders: dict[str, Heard] = {}
     for draw, band, family in track(rounds, "Simulating conditions", len(rounds)):
         rng = default_rng([draw, band is Band.WIDE, families.index(family)])
         sides = _sides(family, band, channels, rng)
@@ -105,14 +107,11 @@ def simulate_populations(
             voice.name: _hear(pipeline, voice.source, enrolled_and_tested(audio, rng), sides)
             for voice, audio in speech
         }
-        outsiders = heard if family == UNSHARED else outsiders
         for source in sorted({one.source for one in heard.values()}):
             own = {name: one for name, one in heard.items() if one.source == source}
-            others = [one.enrolled for one in outsiders.values() if one.source != source]
-            others = [others[i] for i in rng.permutation(len(others))[:_MOST_OUTSIDERS]]
             enrolled = {name: one.enrolled for name, one in own.items()}
             tests = [(name, one.looks) for name, one in own.items()]
-            if found := population(pipeline, calibration, (family, source), enrolled, tests, others):
+            if found := population(pipeline, calibration, (family, source), enrolled, tests):
                 yield found
 
 
@@ -135,20 +134,18 @@ def _hear(pipeline: Pipeline, source: str, audio: tuple[Floats, Floats], sides: 
 
 def population(
     pipeline: Pipeline, calibration: Calibration, label: tuple[str, str], enrolled: Mapping[str, Statistics],
-    tests: Sequence[tuple[str, list[Statistics]]], outsiders: Sequence[Statistics] = (),
+    tests: Sequence[tuple[str, list[Statistics]]],
 ) -> Population | None:  # fmt: skip
     """In the band of most tests; None with too few people. `tests` has each one's speaker and looks."""
     wide = sum(looks[-1].band is Band.WIDE for _, looks in tests if looks)
     band, ensemble = Band.WIDE if 2 * wide > len(tests) else Band.NARROW, pipeline.ensemble
-
-    def usable(voice: Statistics) -> bool:
-        return voice.band_seconds.get(band, 0) >= max(3, voice.seconds * 0.6)
-
-    names = [name for name, voice in enrolled.items() if usable(voice)]
+    names = [
+        name for name, one in enrolled.items() if one.band_seconds.get(band, 0) >= max(3, one.seconds * 0.6)
+    ]
     tests = [(name, kept) for name, looks in tests if (kept := _thinned(looks, band))]
     if min(len(names), len({name for name, _ in tests} & set(names))) < _FEWEST_PEOPLE:
         return None
-    everyone = voiceprints(ensemble, [*(enrolled[name] for name in names), *filter(usable, outsiders)])
+    everyone = voiceprints(ensemble, [enrolled[name] for name in names])
     shard = Shard(ensemble, band, {str(i): one for i, one in enumerate(everyone)}, len(ensemble.models))
     panel = Panel(ensemble, calibration.of(band), band, [shard], {name: int(name) for name in shard.people})
     return Population(

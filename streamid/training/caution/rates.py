@@ -19,16 +19,14 @@ class Rates(NamedTuple):
     named_right: float
 
 
-def rates(
-    population: Population, policy: Policy, rng: Generator, people: int, outsiders: int = 0
-) -> Rates | None:
+def rates(population: Population, policy: Policy, rng: Generator, people: int) -> Rates | None:
     """At the default settings. None if the population is too small for such a store."""
     settings, calibration, counts = DecisionSettings(), population.calibration, np.zeros((4, 2))
-    starts = np.flatnonzero(np.diff(population.tests, prepend=-1))
+    starts = population.first_looks
     ends = np.append(starts[1:], len(population.tests)) - 1
-    for store in population.stores(people, outsiders, rng):
-        target = population.target[:, store[store < population.target.shape[1]]]
-        llrs, known = population.judged(store, policy)[1][:, : target.shape[1]], target.any(1)
+    for store in population.stores(people, rng):
+        target = population.target[:, store]
+        llrs, known = population.judged(store, policy)[1], target.any(1)
         accepted = np.maximum.reduceat(llrs, starts) >= calibration.threshold(settings.false_accept_rate)
         best = llrs[ends].argmax(1)
         lowered = population.looks.llrs[ends, store[best]] - llrs[ends, best]
