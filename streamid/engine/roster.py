@@ -7,8 +7,8 @@ and leaves the second to `load`, which another thread may run.
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -49,13 +49,17 @@ class Roster:
         self._to_read: dict[str, list[Entry]] = {}
         self._to_build: dict[str, list[Entry]] = {}
         self._left_out = 0
-        self._following, self._loading, self._changing = threading.Lock(), threading.Lock(), threading.Lock()
+        self._following, self._loading, self._lock = threading.Lock(), threading.Lock(), threading.Lock()
+        self.waiting = 0
+        """How many people have a change that `load` has yet to bring in. Reading it never blocks."""
 
-    @property
-    def waiting(self) -> int:
-        """How many people have a change that `load` has yet to bring in."""
-        with self._changing:
-            return len(self._to_read) + len(self._to_build)
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            finally:
+                self.waiting = len(self._to_read) + len(self._to_build)
 
     def refresh(self, track: Tracker) -> None:
         """Follow, and load everyone."""
@@ -77,7 +81,7 @@ class Roster:
                 # A lower revision is a store that was restored from a backup.
                 changed = tables.changed_since(self.revision) if 0 <= self.revision < revision else None
                 members, entries = {one.id: one for one in tables.members(changed)}, tables.entries(changed)
-            with self._changing:
+            with self._changing():
                 if changed is None:
                     self._update(set(self._members), {}, {})
                 self._update(members.keys() | (changed or set()), members, entries)
@@ -86,7 +90,7 @@ class Roster:
     def load(self, threads: int | None = 1) -> None:
         """One step: all the profiles that the store has saved, or else a few that must be made."""
         with self._loading:
-            with self._changing:
+            with self._changing():
                 unread = dict(self._to_read)
                 newest = dict(islice(reversed(self._to_build.items()), _BUILT_AT_ONCE))
             if unread:
@@ -131,7 +135,7 @@ class Roster:
             for person, own in people.items()
             if current[person] == own and (voiceprint := Voiceprint.from_bytes(saved.pop(person, None)))
         }
-        with self._changing:
+        with self._changing():
             unchanged = [person for person, own in people.items() if self._to_read.get(person) is own]
             self._to_build |= {person: self._to_read.pop(person) for person in unchanged}
             self._take(people, prints)
@@ -139,7 +143,7 @@ class Roster:
     def _build(self, people: Mapping[str, list[Entry]], threads: int | None) -> None:
         voices = self._voices.stored(list(people.values()), threads=threads)
         prints = dict(zip(people, voiceprints(self._voices.ensemble, voices), strict=True))
-        with self._changing:
+        with self._changing():
             self._take(people, prints)
         if usable := {person: one for person, one in prints.items() if one.bands}:
             with suppress(StoreError), self._database.writing() as tables:  # a read-only store still serves

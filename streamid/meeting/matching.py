@@ -84,7 +84,7 @@ class Matcher:
                 return -math.inf, 0.0, name, llr
             else:
                 share = _TWIN_SHARE if name in twins else _FOUND_SHARE / found
-            threshold = scores.threshold(self._settings.false_name_rate * share, single_look=True)
+            threshold = scores.naming_threshold(name, self._settings.false_name_rate * share)
             explained = twins and name not in twins  # it is probably a person who has been found
             own = 0.0 if explained else relief_for_name(whole, share, float(plain[place]) - llr)
             return llr - threshold + own + _HELD_ALLOWANCE * (name == held), own, name, llr

@@ -7,6 +7,7 @@ weighed into a shift of the impostors' scores and a stretch of their tail, and b
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ VOICE_SIGNS = ("constant", "brevity", "unfamiliar_voice")
 PERSON_SIGNS = ("unfamiliar_enrollment", "nearest_likeness", "overall_likeness")
 PAIR_SIGNS = ("peer_scores", "peer_likeness", "imbalance")
 SIGNS = VOICE_SIGNS + PERSON_SIGNS + PAIR_SIGNS
+_FIRST_OF_PERSON, _FIRST_OF_PAIR, _SIGN_COUNT = accumulate(map(len, (VOICE_SIGNS, PERSON_SIGNS, PAIR_SIGNS)))
 
 PIVOT_RATE = 0.01
 """The shift holds this rate, and the stretch the rarer ones."""
@@ -165,15 +167,16 @@ def _lowered(
     for row in range(len(llrs)):
         whose = people[row % len(people)]
         for i in range(llrs.shape[1]):
-            signs = (
-                voices[row, 0], voices[row, 1], voices[row, 2],
-                persons[whose[i], 0], persons[whose[i], 1], persons[whose[i], 2],
-                pairs[0, row, i], pairs[1, row, i], pairs[2, row, i],
-            )  # fmt: skip
             shift = stretch = zero
-            for sign in range(len(signs)):
-                shift += weights[0, sign] * signs[sign]
-                stretch += weights[1, sign] * signs[sign]
+            for sign in range(_SIGN_COUNT):
+                if sign < _FIRST_OF_PERSON:
+                    value = voices[row, sign]
+                elif sign < _FIRST_OF_PAIR:
+                    value = persons[whose[i], sign - _FIRST_OF_PERSON]
+                else:
+                    value = pairs[sign - _FIRST_OF_PAIR, row, i]
+                shift += weights[0, sign] * value
+                stretch += weights[1, sign] * value
             shift = max(shift, zero) * spread[row]
             llr = llrs[row, i] - shift
             if llr > pivot and stretch > zero:

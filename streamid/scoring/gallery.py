@@ -56,14 +56,15 @@ class Scores:
 
     def threshold(self, rate: float, *, single_look: bool = False) -> float:
         """What an impostor's ratio reaches at this rate: ever in a stream, or in its only look."""
-        if not single_look:
-            return threshold(rate, self.threshold_offset)
-        lowered = 0.0
-        if self.plain_llrs is not None and len(self.llrs):
-            best = self.llrs.argmax()
-            lowered = self.plain_llrs[best] - self.llrs[best]
-        surcharge = single_look_surcharge(lowered, self.single_look_offset - self.threshold_offset)
-        return threshold(rate, self.single_look_offset) + float(surcharge)
+        return threshold(rate, self.single_look_offset if single_look else self.threshold_offset)
+
+    def naming_threshold(self, name: str, rate: float) -> float:
+        """What this person's ratio must reach, in a voice's only look, to give it their name."""
+        lowered, discount = (
+            self.plain.llr(name) - self.llr(name),
+            self.single_look_offset - self.threshold_offset,
+        )
+        return self.threshold(rate, single_look=True) + float(single_look_surcharge(lowered, discount))
 
 
 class _Group(NamedTuple):

@@ -77,7 +77,9 @@ class Ranking:
     def margin(self, settings: DecisionSettings, *, single_look: bool = False) -> float:
         """Of the best ratio over the threshold. A stranger has a chance with each, so they share the rate."""
         rate = settings.false_name_rate / max(1, len(self.names))
-        return self.best_llr - self.scored.threshold(rate, single_look=single_look)
+        if single_look and self.names:
+            return self.best_llr - self.scored.naming_threshold(self.names[self.best], rate)
+        return self.best_llr - self.scored.threshold(rate)
 
     def is_held_back(self, settings: DecisionSettings) -> bool:
         """Whether others could score as high as the best: a runner-up does, or caution expects it."""

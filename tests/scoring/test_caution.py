@@ -1,4 +1,5 @@
 from statistics import NormalDist
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -43,10 +44,10 @@ def test_caution_only_lowers_ratios_and_keeps_their_order(people, shared, view, 
 
 @pytest.mark.parametrize(("lowered", "offset"), [(0, 3), (1.5, 3), (2, 2.5), (9, 2)])
 def test_one_look_loses_its_discount_where_much_caution_is_needed(lowered, offset):
-    llrs = np.array([-4, 5], np.float32)
-    scores = Scores(None, llrs, threshold_offset=2, single_look_offset=3, plain_llrs=llrs + lowered)
-    assert scores.threshold(0.01, single_look=True) == pytest.approx(np.log(100) - offset)
-    assert scores.threshold(0.01) == pytest.approx(np.log(100) - 2)
+    llrs, gallery = np.array([5, 4], np.float32), SimpleNamespace(position=["ana", "bo"].index)
+    scores = Scores(gallery, llrs, 2, 3, plain_llrs=llrs + np.array([0, lowered], np.float32))
+    assert scores.naming_threshold("bo", 0.01) == pytest.approx(np.log(100) - offset)
+    assert scores.naming_threshold("ana", 0.01) == pytest.approx(np.log(100) - 3)
 
 
 def test_a_person_is_measured_against_the_highest_of_the_others():
