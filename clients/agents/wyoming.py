@@ -27,6 +27,9 @@ async def transcribe(address: str, path: str) -> Transcript:
 
 if __name__ == "__main__":
     for path in sys.argv[2:]:
-        transcript = asyncio.run(transcribe(sys.argv[1], path))
+        try:
+            transcript = asyncio.run(transcribe(sys.argv[1], path))
+        except ConnectionError as error:
+            sys.exit(f"{error}: are the proxy and its speech-to-text service running?")
         identity = transcript.context["streamid"]
         print(f"{identity['status']} {identity['speaker']}: {transcript.text!r}")

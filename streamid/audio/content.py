@@ -44,17 +44,22 @@ class Content(ABC):
 
 
 class FileContent(Content):
-    """From where the file stands now."""
+    """From where the file stands, and it is left there. One that was just written stands at its end."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._start = file, file.tell()
-        self.size = file.seek(0, os.SEEK_END) - self._start
+        self._file, self._stands = file, file.tell()
+        end = file.seek(0, os.SEEK_END)
+        self._start = self._stands if self._stands < end else 0
+        self.size = end - self._start
+        file.seek(self._stands)
 
     def read(self, position: int, most: int) -> bytes:
         if position >= (self.size or 0):
             return b""
         self._file.seek(self._start + position)
-        return self._file.read(most)
+        data = self._file.read(most)
+        self._file.seek(self._stands)
+        return data
 
 
 class PipeContent(Content):

@@ -114,6 +114,8 @@ class AudioSource:
         if isinstance(audio, io.TextIOBase) or not hasattr(audio, "read"):
             kind = type(audio).__name__
             raise UsageError(f"audio must be a path, bytes, a file open as binary or an array, not {kind}")
+        if getattr(audio, "closed", False):
+            raise UsageError("the audio's file is closed")
         name = name or (own if isinstance(own := getattr(audio, "name", None), str) else "the audio")
         content = audio if isinstance(audio, Content) else content_of(audio)
         return cls(name, lambda: nullcontext(content), Path(name).suffix.lower())

@@ -18,12 +18,13 @@ NOISY_BELOW_DB = 18.0
 CLIPPED_ABOVE = 0.005
 UNFAMILIAR_ABOVE = 3.0
 
-_LEVELS = 100  # a decibel each, down from full scale
+_LEVELS, _LOUDEST_DB = 300, 200  # a decibel each; floats may have the scale of 32-bit integers
 _SPEECH_FRAMES, _SPEECH_POWER, _CLIPPED, _PEAK = range(_LEVELS, _LEVELS + 4)
 _QUIET_SHARE = 0.05
 _KEEP = np.float32(0.992)  # for each block: about the last half minute counts
 _KEEP_PEAK = np.float32(0.97)  # a decibel a second, or one thump would hide all later clipping
 _MOST_SNR_DB = 60.0
+_HANDICAP_A_DECIBEL, _HANDICAP_OF_CLIPPING, _MOST_HANDICAP = 0.8, 16.0, 12.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,13 @@ class Quality:
             "unfamiliar_audio": self.unfamiliarity > UNFAMILIAR_ABOVE,
         }
         return [flaw for flaw, present in found.items() if present]
+
+    @property
+    def handicap(self) -> float:
+        """How far noise and clipping lower a genuine ratio, as they did for held-out training speakers."""
+        noise = _HANDICAP_A_DECIBEL * max(0.0, NOISY_BELOW_DB - self.snr_db)
+        clipping = _HANDICAP_OF_CLIPPING * math.sqrt(self.clipping) * (self.clipping > CLIPPED_ABOVE)
+        return min(noise + clipping, _MOST_HANDICAP)
 
     def to_dict(self) -> dict[str, float | str]:
         return {name: getattr(self, name) for name in self.__match_args__}
@@ -89,7 +97,7 @@ def _measure(samples: Floats, speech: Bools, hop: int, keep: np.float32, state: 
             squares += frame[i] * frame[i]
             high += np.int32(abs(frame[i]) >= near)
         power = max(float(squares / hop - (total / hop) ** 2), 1e-12)
-        state[min(max(int(-10 * math.log10(power)), 0), _LEVELS - 1)] += 1
+        state[min(max(int(_LOUDEST_DB - 10 * math.log10(power)), 0), _LEVELS - 1)] += 1
         if speech[t]:
             state[_SPEECH_FRAMES] += 1
             state[_SPEECH_POWER] += power
@@ -107,5 +115,5 @@ def _read(state: Floats) -> tuple[float, float]:
     level, wanted = _LEVELS - 2, _QUIET_SHARE * state[: _LEVELS - 1].sum()
     while level and (wanted := wanted - state[level]) > 0:
         level -= 1
-    ratio = state[_SPEECH_POWER] / frames / 10 ** (-(level + 0.5) / 10) - 1
+    ratio = state[_SPEECH_POWER] / frames / 10 ** ((_LOUDEST_DB - level - 0.5) / 10) - 1
     return min(10 * math.log10(max(ratio, 0.1)), _MOST_SNR_DB), float(state[_CLIPPED] / frames)

@@ -25,7 +25,9 @@ def if_theirs_throughout(recognizer: Recognizer, identity: Identity, samples: Fl
     if identity.speaker is None or recognizer.config.decisions.min_probability:
         return identity
     recognizer.stream(parts := _Parts(identity.speaker), AudioFormat(rate, "f32le")).play([samples])
-    return identity if parts.are_theirs else dataclasses.replace(identity, status="undecided", speaker=None)
+    if parts.are_theirs:
+        return identity
+    return dataclasses.replace(identity, status="undecided", speaker=None, reason="several_voices")
 
 
 class _Parts(Task):

@@ -27,8 +27,11 @@ def decide(
         return "accept"
     # Without an end, an impostor could keep trying voices until one passed.
     out_of_time = seconds >= settings.max_verify_seconds
-    hopeless = any(seconds >= after and llr < below for after, below in _REJECTIONS)
-    return "reject" if out_of_time or hopeless else "undecided"
+    return "reject" if out_of_time or _is_hopeless(llr, seconds) else "undecided"
+
+
+def _is_hopeless(llr: float, seconds: float) -> bool:
+    return any(seconds >= after and llr < below for after, below in _REJECTIONS)
 
 
 class Claim:
@@ -63,10 +66,12 @@ class Claim:
                 decision, self._reason = "reject" if out_of_time else "undecided", "watchlist"
         else:
             held_back = decide(self.name, scores.plain, seconds, self._settings, self._outside) == "accept"
-            if held_back and out_of_time:
-                decision, closing = "undecided", True  # nothing speaks against the claim either
+            assert self._quality and self._llr is not None
+            handicap = self._quality.handicap
+            excused = handicap and not _is_hopeless(self._llr + handicap, seconds)
+            if excused or (held_back and out_of_time):  # nothing speaks against the claim either
+                decision, closing = "undecided", closing or out_of_time
             if decision == "undecided":
-                assert self._quality
                 self._reason = doubt(self._quality, seconds, self._settings, held_back=held_back)
         return self._emit(time, decision, closing=closing)
 

@@ -10,7 +10,7 @@ Decision = Literal["accept", "reject", "undecided", "no_speech"]
 Unheard = Literal["not_enrolled", "locked"]
 """Why a claim on a call was answered without comparing the voice."""
 Outcome = Decision | Unheard | Literal["revoked"]
-Doubt = Literal["too_little_speech", "similar_voices", "weak_evidence"] | Flaw
+Doubt = Literal["too_little_speech", "similar_voices", "weak_evidence", "several_voices"] | Flaw
 """Why a voice is undecided."""
 Reason = Literal["watchlist", "voice", "digits", "expired", "answer"] | Doubt
 Audience = Literal["client", "subscribers"]
@@ -92,7 +92,8 @@ class IdentityByChannel(Identity):
         best = dict(sorted((pair for one in each for pair in one.scores.items()), key=lambda pair: pair[1]))
         scores = {name: best[name] for name in sorted(best, key=lambda name: -best[name])[: top or None]}
         seconds = round(sum(one.speech_seconds for one in each), 2)
-        return cls(max(one.time for one in each), "undecided", None, seconds, scores, channels)
+        time = max(one.time for one in each)
+        return cls(time, "undecided", None, seconds, scores, channels, reason="several_voices")
 
     def to_dict(self) -> dict[str, Any]:
         each = [{"channel": number} | one.to_dict() for number, one in self.channels.items()]

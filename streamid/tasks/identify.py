@@ -59,6 +59,8 @@ class _Identification(Task):
         speaker = ranking.names[ranking.best] if status == "identified" else None
         seconds, settings, reason = self.turn.seconds, self.config.decisions, None
         quality = self.meter.reading(ranking.scored.band, ranking.scored.unfamiliarity)
+        if status == "unknown" and not ranking.rules_out_everyone(quality.handicap):
+            status = "undecided"
         if status == "undecided":
             reason = doubt(quality, seconds, settings, held_back=ranking.is_held_back(settings))
         self.result = Identity(

@@ -99,9 +99,11 @@ class Ranking:
                 return "identified"
         elif passed and seconds >= settings.min_speech_seconds:
             return "identified" if self._lead >= LEAD else "undecided"
+        return "unknown" if self.rules_out_everyone() and seconds >= _UNKNOWN_AFTER_SECONDS else "undecided"
+
+    def rules_out_everyone(self, handicap: float = 0.0) -> bool:
         crowd = min(0.0, _UNKNOWN_ODDS + math.log(max(1, len(self.names))))
-        stranger = self.best_llr < max(_UNKNOWN_BELOW, crowd)
-        return "unknown" if stranger and seconds >= _UNKNOWN_AFTER_SECONDS else "undecided"
+        return self.best_llr + handicap < max(_UNKNOWN_BELOW, crowd)
 
 
 @kernel

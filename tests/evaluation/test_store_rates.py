@@ -23,3 +23,4 @@ def test_different_voices_make_no_errors_and_near_copies_do(cli, tmp_path):
     (alike,) = cli("rates", "--json").records
     assert (alike["claims"], alike["plain_false_accepts"]) == (6, 2 / 6)
     assert "Impostors accepted: 33.33% (set: 1%" in cli("rates").out
+    assert "(set: none" in cli("rates", "--config", "personal").out

@@ -16,7 +16,7 @@ def measured(samples, is_speech):
 
 
 @pytest.mark.parametrize("snr_db", [6, 15, 30])
-@pytest.mark.parametrize("level", [0.1, 0.003])
+@pytest.mark.parametrize("level", [0.1, 0.003, 3000, 2e8])
 def test_noise_is_measured_in_the_pauses(snr_db, level):
     rng, is_speech = np.random.default_rng(0), np.arange(960) % 96 < 72
     voice = rng.standard_normal(160 * 960) * is_speech.repeat(160)

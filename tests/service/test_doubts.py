@@ -70,6 +70,25 @@ async def test_a_call_says_why(server, held_back):
     assert last["quality"]["band"] == "narrow"
 
 
+@pytest.mark.parametrize(
+    ("reason", "change"), [("noise", lambda s: noisy(s, 2)), ("clipping", lambda s: overdriven(s, 60))]
+)
+@pytest.mark.parametrize(("llr", "refuted"), [(-8, False), (-25, True)])
+def test_a_flaw_excuses_a_low_ratio(recognizer, monkeypatch, reason, change, llr, refuted):
+    score = Gallery.score
+
+    def lowered(*given):
+        return [dataclasses.replace(s, llrs=0 * s.llrs + llr, plain_llrs=None) for s in score(*given)]
+
+    monkeypatch.setattr(Gallery, "score", lowered)
+    clean = speech("bo", "enroll")
+    assert recognizer.verify("bo", clean, sample_rate=16_000).decision == "reject"
+    claim = recognizer.verify("bo", change(clean), sample_rate=16_000)
+    identity = recognizer.identify(change(clean), sample_rate=16_000)
+    expected = ("reject", None, "unknown", None) if refuted else ("undecided", reason) * 2
+    assert (claim.decision, claim.reason, identity.status, identity.reason) == expected and claim.final
+
+
 def test_when_time_is_up_a_voice_that_was_only_held_back_is_not_rejected(store, held_back):
     with Recognizer(store, load_config(decisions={"max_verify_seconds": 4})) as recognizer:
         genuine, impostor = (recognizer.verify("bo", recording(voice, "turn1")) for voice in ("bo", "ana"))

@@ -30,7 +30,8 @@ def test_every_form_of_a_recording_gives_one_answer(recognizer, tmp_path):
     expected, data = recognizer.identify(path).scores, path.read_bytes()
     assert recognizer.identify(path).speaker == "bo"
     (behind_a_prefix := io.BytesIO(b"junk" + data)).seek(4)
-    for audio in (str(path), data, memoryview(data), behind_a_prefix, Pipe(data)):
+    (just_written := io.BytesIO()).write(data)
+    for audio in (str(path), data, memoryview(data), *[behind_a_prefix] * 2, just_written, Pipe(data)):
         assert recognizer.identify(audio).scores == expected
     both = np.stack([TURN, TURN])
     for audio in (
@@ -84,7 +85,7 @@ def test_the_commands_on_a_call_with_a_party_on_each_channel(cli, tmp_path):
 
 def test_crosstalk_is_not_taken_for_a_channels_own_speech(recognizer):
     clean, leaky = (recognizer.identify(AGENT_FIRST @ [[1, leak], [leak, 1]], **RATE) for leak in (0, 0.08))
-    assert (leaky.status, leaky.speaker) == ("undecided", None)
+    assert (leaky.status, leaky.speaker, leaky.reason) == ("undecided", None, "several_voices")
     assert [one["speaker"] for one in leaky.to_dict()["channels"]] == ["ana", "bo"]
     assert leaky.speech_seconds == pytest.approx(clean.speech_seconds, rel=0.15)
 

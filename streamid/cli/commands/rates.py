@@ -25,19 +25,19 @@ def rates(
 
     with open_recognizer(store, config, model) as recognizer:
         found, settings = store_rates(recognizer, progress), recognizer.config.decisions
+    # Where a probability decides on names, no rate is set for them.
+    name_rate = None if settings.min_probability else settings.false_name_rate
     if as_json:
-        wanted = {
-            "false_accept_rate": settings.false_accept_rate,
-            "false_name_rate": settings.false_name_rate,
-        }
+        wanted = {"false_accept_rate": settings.false_accept_rate, "false_name_rate": name_rate}
         say_json(dataclasses.asdict(found) | wanted)
         return
     say(f"{found.strangers:,} of {found.people:,} people made {found.claims:,} false claims.")
     for what, rate, plain, set_rate in (
         ("Impostors accepted", found.false_accepts, found.plain_false_accepts, settings.false_accept_rate),
-        ("Strangers named", found.strangers_named, found.plain_strangers_named, settings.false_name_rate),
+        ("Strangers named", found.strangers_named, found.plain_strangers_named, name_rate),
     ):
-        say(f"{what}: {rate:.2%} (set: {100 * set_rate:g}%; without caution: {plain:.2%})")
+        wanted_rate = "none" if set_rate is None else f"{100 * set_rate:g}%"
+        say(f"{what}: {rate:.2%} (set: {wanted_rate}; without caution: {plain:.2%})")
     if found.unfamiliar:
         say(f"{found.unfamiliar:,} sound unlike the training speech, which makes accepts rarer.")
     if found.without_speech:
