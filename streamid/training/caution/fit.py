@@ -42,7 +42,12 @@ _KINDS: dict[View, tuple[_StoreKind, ...]] = {
 }
 _MOST_CONSTANT_STRETCH = -0.3
 # Simulated stores barely settle these, and larger ones would leave ordinary people unnamed.
-_MOST_STRETCH_WEIGHTS = {"unfamiliar_enrollment": 0.3, "overall_likeness": 0.6}
+# The default's two models find people far more alike than one model does.
+_MOST_STRETCH_WEIGHTS = {
+    "network+gmm": {"unfamiliar_enrollment": 0.3, "overall_likeness": 0.6},
+    "likeness": {"unfamiliar_enrollment": 0.3, "overall_likeness": 1.5},
+    "scores": {},
+}
 _ORDINARY_LIKENESS = 1.3  # which people reach who share only a language and a way of speaking
 _MOST_STORES = 16
 _MOST_BESIDE_STRANGERS = 19  # a larger store would leave too few of its population to be named wrongly
@@ -95,7 +100,7 @@ def _fit_row(populations: Sequence[Population], kind: _StoreKind, view: View, rn
     if kind.people > _MOST_BESIDE_STRANGERS:
         cases = _cases(populations, kind, _MOST_BESIDE_STRANGERS, view, rng)
     stretching = "constant", "unfamiliar_enrollment", "overall_likeness" if likeness else "peer_scores"
-    stretch = _fit_stretch(cases, shift, usable & np.isin(SIGNS, stretching))
+    stretch = _fit_stretch(cases, shift, usable & np.isin(SIGNS, stretching), view)
     named = (
         {s: w for s, w in zip(SIGNS, own.round(3).tolist(), strict=True) if w} for own in (shift, stretch)
     )
@@ -200,7 +205,7 @@ def _fit_shift(cases: _Cases, usable: Bools, *, likeness: bool) -> Doubles:
     return weights
 
 
-def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
+def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools, view: View) -> Doubles:
     looks = cases.looks
     margins = looks.margin - looks.spread * np.maximum(looks.signs @ shift, 0)
     with_strangers = np.bincount(looks.case, looks.stranger_share, len(cases.aims)) > 0
@@ -226,9 +231,8 @@ def _fit_stretch(cases: _Cases, shift: Doubles, usable: Bools) -> Doubles:
         return np.zeros(len(SIGNS))
     # Without a sign there is no stretch: the rare rates of a crowd would be out of anyone's reach.
     bounds = [(-3, _MOST_CONSTANT_STRETCH), *_bounds(usable)[1:]]
-    if usable[SIGNS.index("overall_likeness")]:
-        for sign, most in _MOST_STRETCH_WEIGHTS.items():
-            bounds[SIGNS.index(sign)] = 0, most
+    for sign, most in _MOST_STRETCH_WEIGHTS[view].items():
+        bounds[SIGNS.index(sign)] = 0, most
     weights: Doubles = minimize(cost, _start(usable), bounds=bounds, options={"maxiter": 40}).x
     weights[0] -= weights @ ordinary
     return weights
