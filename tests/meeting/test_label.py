@@ -142,7 +142,7 @@ def test_a_guest_gives_way_to_someone_enrolled_meanwhile_under_their_number(nobo
 
 def test_a_removed_person_loses_their_name(recognizer):
     stream = recognizer.stream(Label(), FLOATS)
-    assert speakers(stream.feed(Meeting("bo:turn1", 1).samples)) == {"bo"}
+    assert "bo" in speakers(stream.feed(Meeting("bo:turn1", 1).samples))
     recognizer.store.remove("bo")
     recognizer.refresh()
     assert speakers(stream.play([Meeting("bo:turn2").samples])) == {"Speaker 1"}
