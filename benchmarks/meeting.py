@@ -18,6 +18,7 @@ from streamid import AudioFormat, Label, Recognizer, load_config
 from streamid.audio import files
 from streamid.engine.warmup import DEMO_VOICES
 from streamid.meeting import warm_up_meetings
+from streamid.meeting.diarization import repeats
 
 _RATE = 16_000
 _REPORT_MINUTES = 15
@@ -41,6 +42,7 @@ def main() -> None:
     parser.add_argument("--config", default="default")
     parser.add_argument("--model")
     options = parser.parse_args()
+    repeats._COPY = 2  # the loop must cost what new speech does
 
     paths = options.recordings or sorted(DEMO_VOICES.glob("*/turn*.opus"), key=lambda path: path.name)
     samples = np.concatenate([files.read(path, _RATE) for path in paths])

@@ -73,6 +73,8 @@ class Matcher:
         # Only the best few can matter, however many are enrolled.
         count = min(len(names), len(holders) + 2)
         best = [i for i in np.argpartition(-llrs, count - 1)[:count].tolist() if llrs[i] > UNSCORED]
+        if not best:  # in a crowd, a voice without speech has no shortlist
+            return None
         found, plain = sum(name in names for name in holders), self._candidates.llrs(scores.plain)
         whole = relief([Mismatches.of(plain, int(llrs.argmax())), *heard], seconds)
 

@@ -65,7 +65,8 @@ class Revision:
         guests = [who for who in heard if who not in labels]
         shared = np.zeros((len(self._numbers), len(guests)))
         np.add.at(shared, self._pool.owners, blocks[:, guests])
-        shared[[number is None or number in labels.values() for number in self._numbers]] = 0
+        taken = {None, *labels.values(), *self._gallery.positions}
+        shared[[number in taken for number in self._numbers]] = 0
         for voice, guest in zip(*linear_sum_assignment(shared, maximize=True), strict=True):
             if shared[voice, guest] and (number := self._numbers[voice]):
                 labels[guests[guest]] = number

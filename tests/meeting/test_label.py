@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from streamid import AudioFormat, Label, NotEnrolledError, Recognizer, Relabel, Turn
 from streamid.meeting import whole_turns
-from streamid.meeting.diarization import pool
+from streamid.meeting.diarization import pool, repeats
 from streamid.models.network import SpeakerNetwork
 from tests.meeting.support import (
     FLOATS,
@@ -205,6 +205,7 @@ def test_audio_more_than_a_second_ahead_changes_nothing(short, cut):
 def test_memory_grows_by_embeddings_only(recognizer, monkeypatch):
     monkeypatch.setattr(pool, "_MOST_PIECES", 24)
     monkeypatch.setattr(pool, "_COMPACT_PIECES", 23)
+    monkeypatch.setattr(repeats, "_COPY", 2)  # or the looped speech would never reach the pool
     samples = Meeting(*THREE).samples
     stream = recognizer.stream(Label(keep_speech=False), FLOATS)  # kept speech has a test of its own
 

@@ -33,7 +33,7 @@ def named(llrs, seconds=10, held=None, holders=None, rate=0.02, heard=ALIKE):
 
 
 def test_nobody_is_named_from_an_empty_gallery_a_moment_or_between_two_close_voices():
-    assert named({}) is None
+    assert named({}) is None and named({"ana": -math.inf}) is None
     assert named({"ana": 30}, seconds=0.5) is None
     assert named({"ana": 9, "bo": 8}) is None
     assert named({"ana": 9, "bo": 6}) == "ana"

@@ -8,6 +8,7 @@ import pytest
 from streamid import Label, Timeline, UsageError
 from streamid.meeting.excerpts import solos
 from tests.meeting.support import FLOATS, RATE, THREE, Meeting, covering, overlapping, silence
+from tests.support import recording
 
 
 def revised(recognizer, meeting, speakers=None):
@@ -52,6 +53,14 @@ def test_both_speakers_of_an_overlap_are_labelled_live_and_in_the_end(recognizer
         seconds = covering([(t.start, t.end, t.speaker) for t in turns], start, start + 3)
         assert set(seconds) <= {"ana", "bo", None} and min(seconds["ana"], seconds["bo"]) > 1.5
         assert sum(end - start for _, start, end in solos(turns)) > 0.7 * len(samples) / RATE - 3
+
+
+def test_a_guest_gives_up_a_number_that_has_become_someones_name(nobody):
+    stream = nobody.stream(task := Label(), FLOATS)
+    stream.feed(Meeting("ana:turn1", 1).samples)
+    nobody.enroll("Speaker 1", recording("bo", "enroll"))
+    stream.finish()
+    assert {(turn.speaker, turn.enrolled) for turn in task.revise().result().turns} == {("Speaker 2", False)}
 
 
 def test_the_users_corrections_stand_and_live_numbers_stay(recognizer):

@@ -33,11 +33,12 @@ class Repeats:
             signs.view(np.uint8)[: len(packed)] = packed
             earlier = self._signs[:, place + 1 : place + 1 + lags]
             differing = np.bitwise_count(earlier ^ signs[:, None]).sum(0, dtype=np.uint16)
-            correlations = self._correlations
+            latest, correlations = 1 - differing * np.float32(2 / self._size), self._correlations
             correlations[:lags] *= _KEEP
-            correlations[:lags] += (1 - _KEEP) * (1 - differing * np.float32(2 / self._size))
+            correlations[:lags] += (1 - _KEEP) * latest
             least = max(_COPY, float(correlations[_NEAR_LAGS].mean()) + _OVER_NEAR)
-            repeated = bool(correlations[_NEAR_LAGS.stop : lags].max(initial=0) > least)
+            # This block must be a copy too, or whoever speaks after one would go unheard at first.
+            repeated = bool((np.minimum(correlations[:lags], latest)[_NEAR_LAGS.stop :] > least).any())
         self._signs[:, place] = self._signs[:, place + _LAGS] = signs
         self._heard += 1
         return repeated

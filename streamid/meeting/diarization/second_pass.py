@@ -15,7 +15,7 @@ from streamid.models.segmenter import SPEECH
 
 _MOST_ROUNDS = 8
 _LEAD_IN_STEPS = 50
-_MONOLOGUE_STEPS = 500  # the floor is held this long on average, or longer
+_MONOLOGUE_STEPS = 500  # most turns are longer; a lecture must not outweigh the discussion after it
 
 
 class Diarization(NamedTuple):
@@ -55,7 +55,8 @@ def diarize(
             break
         sums, sizes = summed()
         floor = path[cues[:, SPEECH] > priors.speech]
-        monologues = len(floor) > _MONOLOGUE_STEPS * (1 + np.count_nonzero(np.diff(floor)))
+        turns = np.diff(np.flatnonzero(np.diff(floor)), prepend=-1, append=len(floor) - 1)
+        monologues = np.median(turns) > _MONOLOGUE_STEPS
         own = priors._replace(**IN_MONOLOGUES) if monologues else priors
         same = cluster(sums, sizes, scales, own, fewest=fewest, groups=groups, leniency=priors.leniency)
         if same.max() + 1 < len(groups):

@@ -22,7 +22,7 @@ def test_a_copy_is_noticed_though_out_of_step_and_until_it_ends():
     room = Room(1)
     said = room.blocks(0, 100)
     first, _, copy, new = noticed(said, [None] * 7, unit_rows(said[1:] + said[:-1]), room.blocks(0, 50))
-    assert not first.any() and copy[8:].all() and not new[8:].any()
+    assert not first.any() and copy[8:].mean() > 0.7 and not new.any()
 
 
 @pytest.mark.parametrize(("between", "remembered"), [(30, True), (31, False)])
