@@ -13,7 +13,7 @@ from streamid.frontend.spectra import NARROW_RATE, WIDE_RATE
 from streamid.meeting.events import Turn
 
 _EDGE_SECONDS = 0.3  # of a stretch; they may hold the neighbour's voice
-_LONGEST_SECONDS = 10.0  # of one stretch, so that several are heard
+_LONGEST_SECONDS = 10.0  # of one stretch, where there are enough others to hear
 _TOTAL_SECONDS = 45.0
 
 
@@ -55,9 +55,14 @@ def solos(turns: Sequence[Turn]) -> list[tuple[str, float, float]]:
 def _longest(stretches: list[tuple[str, float, float]]) -> list[tuple[str, float, float]]:
     chosen = []
     taken: dict[str, float] = defaultdict(float)
+    to_come: dict[str, float] = defaultdict(float)
+    for label, start, end in stretches:
+        to_come[label] += min(end - start, _LONGEST_SECONDS)
     for label, start, end in sorted(stretches, key=lambda stretch: stretch[1] - stretch[2]):
+        to_come[label] -= min(end - start, _LONGEST_SECONDS)
         edge = min(_EDGE_SECONDS, (end - start) / 4)
-        if (seconds := min(end - start - 2 * edge, _LONGEST_SECONDS, _TOTAL_SECONDS - taken[label])) > 0:
+        longest = max(_LONGEST_SECONDS, _TOTAL_SECONDS - taken[label] - to_come[label])
+        if (seconds := min(end - start - 2 * edge, longest, _TOTAL_SECONDS - taken[label])) > 0:
             chosen.append((label, start + edge, start + edge + seconds))
             taken[label] += seconds
     return chosen

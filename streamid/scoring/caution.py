@@ -35,6 +35,7 @@ _ORDINARY_CAUTION = 1.5
 _KEPT_SHARE = np.float32(0.1)
 # With these, ordinary genuine trials have no imbalance, however high they score.
 _NETWORK_SHARE, _USUAL_IMBALANCE = np.float32(0.4), np.float32(-2.5)
+_MOST_IMBALANCE = np.float32(3.5)  # hardly an impostor has more, but the enrolment itself has far more
 
 View = Literal["scores", "likeness", "network+gmm"]
 """What there is to go by: scores alone, as in crowds; any models' `Likeness` too; or the default two models,
@@ -127,7 +128,8 @@ class Caution:
             pairs[1] = self.peers.likeness_excess(likeness)
         if self._view == "network+gmm":
             # The GMM's likeness of the pair itself, beyond what their voices account for.
-            pairs[2] = likeness[1] - raw_scores[1] - _NETWORK_SHARE * likeness[0] - _USUAL_IMBALANCE
+            imbalance = likeness[1] - raw_scores[1] - _NETWORK_SHARE * likeness[0] - _USUAL_IMBALANCE
+            pairs[2] = np.minimum(imbalance, _MOST_IMBALANCE)
         return Signs(voices, self._people, spread, pairs)
 
     def __call__(self, llrs: Floats, signs: Signs, people: Ints) -> Floats:

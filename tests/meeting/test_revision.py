@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from streamid import Label, Timeline, UsageError
-from streamid.meeting.excerpts import solos
+from streamid.audio.source import AudioSource
+from streamid.meeting.events import Turn
+from streamid.meeting.excerpts import excerpts, solos
 from tests.meeting.support import FLOATS, RATE, THREE, Meeting, covering, overlapping, silence
 from tests.support import recording
 
@@ -61,6 +63,15 @@ def test_a_guest_gives_up_a_number_that_has_become_someones_name(nobody):
     nobody.enroll("Speaker 1", recording("bo", "enroll"))
     stream.finish()
     assert {(turn.speaker, turn.enrolled) for turn in task.revise().result().turns} == {("Speaker 2", False)}
+
+
+@pytest.mark.parametrize(
+    ("spans", "seconds"), [([(0, 40)], 39.4), ([(20 * n, 20 * n + 19) for n in range(6)], 45)]
+)
+def test_one_long_turn_gives_as_much_speech_as_many(spans, seconds):
+    source = AudioSource.of(np.ones(120 * 8000, np.float32), sample_rate=8000)
+    (clip,) = excerpts(source, [Turn(120, *span, "cy", False, True) for span in spans]).values()
+    assert len(clip.samples) / clip.rate == pytest.approx(seconds)
 
 
 def test_the_users_corrections_stand_and_live_numbers_stay(recognizer):

@@ -15,7 +15,7 @@ from streamid.scoring.gallery import Scores
 from streamid.scoring.peers import Peers
 from streamid.tasks.looks import Looks
 from streamid.training.hearing import hear
-from tests.support import SHARED, needs_shared
+from tests.support import SHARED, needs_shared, recording
 
 CALIBRATION = BandCalibration(
     slopes=((1, 2, 0),), offset=(0, -9, 0), threshold_offset=2, single_look_offset=3
@@ -70,6 +70,14 @@ def test_one_recording_under_two_names_is_not_its_own_peer():
     once, doubled = Peers(np.zeros(6), [among]), Peers(np.zeros(7), [among[np.ix_(twice, twice)]])
     assert (doubled.count, doubled.overall) == (once.count, once.overall)
     np.testing.assert_array_equal(doubled.nearest, once.nearest[twice])
+
+
+@pytest.mark.parametrize("voice", ["ana", "bo", "stranger"])
+def test_the_only_person_enrolled_is_known_by_their_own_enrolment(tmp_path, voice):
+    with Recognizer(tmp_path / "a.db") as recognizer:
+        recognizer.enroll(voice, path := recording(voice, "enroll"))
+        assert recognizer.identify(path).speaker == voice
+        assert list(recognizer.label(path).seconds) == [voice]
 
 
 @needs_shared
