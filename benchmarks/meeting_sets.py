@@ -15,6 +15,7 @@ from streamid import Turn
 from streamid.audio.clips import Clip
 from streamid.frontend.spectra import FRAME_RATE, WIDE_RATE
 from streamid.meeting import rttm_lines
+from streamid.meeting.pauses import runs
 from streamid.training.conversations import Talker, simulate
 from streamid.training.corpus import find_voices, read_channels
 
@@ -26,9 +27,9 @@ _SIZES = (2, 3, 4, 5, 2, 4, 6, 3, 1)
 def _turns(active: np.ndarray, who: int) -> np.ndarray:
     """[turns, 2] in frames. A pause of up to a second is part of a turn, unless someone else speaks in it."""
     own = active[:, who].copy()
-    for start, end in np.flatnonzero(np.diff(own, prepend=False, append=False))[1:-1].reshape(-1, 2):
+    for start, end in runs(own).ravel()[1:-1].reshape(-1, 2):
         own[start:end] = end - start <= FRAME_RATE and not active[start:end].any()
-    return np.flatnonzero(np.diff(own, prepend=False, append=False)).reshape(-1, 2)
+    return runs(own)
 
 
 def main() -> None:

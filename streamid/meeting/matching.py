@@ -88,7 +88,7 @@ class Matcher:
                 share = _TWIN_SHARE if name in twins else _FOUND_SHARE / found
             threshold = scores.naming_threshold(name, self._settings.false_name_rate * share)
             explained = twins and name not in twins  # it is probably a person who has been found
-            own = 0.0 if explained else relief_for_name(whole, share, float(plain[place]) - llr)
+            own = 0.0 if explained else relief_for_name(whole, share, scores.lowered(name))
             return llr - threshold + own + _HELD_ALLOWANCE * (name == held), own, name, llr
 
         (margin, relieved, name, llr), *others = sorted(map(weighed, best), reverse=True)

@@ -47,6 +47,10 @@ class Scores:
             self.extend_shortlist(np.array([position]), 1)
         return self.llrs.item(position)
 
+    def lowered(self, name: str) -> float:
+        """How much caution took from this person's ratio."""
+        return self.plain.llr(name) - self.llr(name)
+
     def among(self, positions: Ints | None, depth: int = SHORTLIST) -> Floats:
         """`llrs` of these people, or of everyone, with at least the `depth` likeliest on the shortlist."""
         if self.extend_shortlist and (positions is not None or depth > SHORTLIST):
@@ -60,11 +64,8 @@ class Scores:
 
     def naming_threshold(self, name: str, rate: float) -> float:
         """What this person's ratio must reach, in a voice's only look, to give it their name."""
-        lowered, discount = (
-            self.plain.llr(name) - self.llr(name),
-            self.single_look_offset - self.threshold_offset,
-        )
-        return self.threshold(rate, single_look=True) + float(single_look_surcharge(lowered, discount))
+        surcharge = single_look_surcharge(self.lowered(name), self.single_look_offset - self.threshold_offset)
+        return self.threshold(rate, single_look=True) + float(surcharge)
 
 
 class _Group(NamedTuple):

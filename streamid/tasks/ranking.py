@@ -85,7 +85,7 @@ class Ranking:
         """Whether others could score as high as the best: a runner-up does, or caution expects it."""
         if not self.names:
             return False
-        lowered = self.scored.plain.llr(self.names[self.best]) - self.best_llr
+        lowered = self.scored.lowered(self.names[self.best])
         return self.margin(settings) + lowered >= 0 and (self.margin(settings) < 0 or self._lead < LEAD)
 
     def only_status(self, seconds: float, settings: DecisionSettings) -> Status:
